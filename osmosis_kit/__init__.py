@@ -1,0 +1,40 @@
+"""Validate, version and serve the reward functions of RL training.
+
+Every trainer process imports this module, so it loads the contract and nothing else. The other
+public names are imported on first use.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from osmosis_kit.contract import osmosis_group_reward, osmosis_reward, osmosis_rubric
+from osmosis_kit.errors import OsmosisError
+from osmosis_kit.results import Result, Score, Skip
+from osmosis_kit.version import __version__
+
+if TYPE_CHECKING:
+    from osmosis_kit.judges import MissingAPIKeyError, ModelNotFoundError, ProviderRequestError, evaluate_rubric
+    from osmosis_kit.opening import open_reward, open_reward_async
+
+__all__ = [
+    "MissingAPIKeyError",
+    "ModelNotFoundError",
+    "OsmosisError",
+    "ProviderRequestError",
+    "Result",
+    "Score",
+    "Skip",
+    "__version__",
+    "evaluate_rubric",
+    "open_reward",
+    "open_reward_async",
+    "osmosis_group_reward",
+    "osmosis_reward",
+    "osmosis_rubric",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'osmosis_kit' has no attribute {name!r}")
+    return getattr(import_module("osmosis_kit.opening" if name.startswith("open_") else "osmosis_kit.judges"), name)

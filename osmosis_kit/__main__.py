@@ -1,0 +1,3 @@
+from osmosis_kit.cli.main import main
+
+main()

@@ -1,0 +1,86 @@
+"""The options that several commands share, so that one thing has one flag."""
+
+from __future__ import annotations
+
+import functools
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+
+def _root(ctx: click.Context, param: click.Parameter, value: Path | None) -> Path:
+    from osmosis_kit.repo.layout import find_root
+
+    return find_root(value)
+
+
+repo_option = click.option(
+    "--repo",
+    "root",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    metavar="DIR",
+    callback=_root,
+    help="The reward repository. Default: the one around the working directory.",
+)
+
+html_option = click.option(
+    "--html", type=click.Path(dir_okay=False, path_type=Path), help="Also write a report as one HTML file."
+)
+
+
+def format_option(*more: str) -> Decorator:
+    choices = click.Choice(["text", "json", *more])
+    return click.option("--format", "output_format", type=choices, default="text", help="How to report.")
+
+
+def _params(ctx: click.Context, param: click.Parameter, pairs: tuple[str, ...]) -> dict[str, Any]:
+    params = {}
+    for pair in pairs:
+        key, equals, text = pair.partition("=")
+        if not key or not equals:
+            raise click.BadParameter(f"{pair!r} is not KEY=VALUE")
+        try:
+            params[key] = json.loads(text)
+        except (ValueError, RecursionError):
+            params[key] = text
+    return params
+
+
+param_option = click.option(
+    "--param",
+    "params",
+    multiple=True,
+    metavar="KEY=VALUE",
+    callback=_params,
+    help="A keyword for the reward. VALUE is JSON, or else text. Repeatable.",
+)
+
+_ENGINE_OPTIONS = {
+    "workers": click.option("--workers", type=click.IntRange(1), metavar="N", help="Processes. Default: one per CPU."),
+    "timeout": click.option(
+        "--timeout", type=click.FloatRange(0, min_open=True), metavar="S", help="Seconds that one row may take."
+    ),
+    "memory_mb": click.option(
+        "--memory-mb", type=click.IntRange(0), metavar="MB", help="Memory that a worker may add; 0 for no cap."
+    ),
+    "concurrency": click.option(
+        "--concurrency", type=click.IntRange(1), metavar="N", help="Calls to a model or an async reward at once."
+    ),
+    "params": param_option,
+}
+
+
+def engine_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Adds the engine's flags, and passes them as `engine`: keywords for `open_reward`."""
+
+    @functools.wraps(command)
+    def gathered(*args: Any, **kwargs: Any) -> Any:
+        engine = {name: kwargs.pop(name) for name in _ENGINE_OPTIONS}
+        return command(*args, engine=engine, **kwargs)
+
+    return functools.reduce(lambda inner, option: option(inner), reversed(_ENGINE_OPTIONS.values()), gathered)  # type: ignore[arg-type]

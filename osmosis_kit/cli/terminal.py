@@ -1,0 +1,69 @@
+"""Writing for people and for pipes. Results go to `out`; progress and remarks go to `err`."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from rich.console import Console
+    from rich.text import Text
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: object) -> str:
+    """Escape what a terminal would obey, so that model output stays text."""
+    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), str(text))
+
+
+@cache
+def console(stderr: bool = False) -> Console:
+    from rich.console import Console
+
+    made = Console(stderr=stderr, markup=False, highlight=False, emoji=False, soft_wrap=True)
+    if not made.is_terminal:
+        made.width = 200
+    return made
+
+
+def _text(parts: Iterable[object]) -> Text:
+    from rich.text import Text
+
+    pairs = (part if isinstance(part, tuple) else (part, "") for part in parts)
+    return Text.assemble(*((printable(text), style) for text, style in pairs))
+
+
+def out(*parts: object) -> None:
+    """One line of results. Each part is text, or `(text, style)`."""
+    console().print(_text(parts))
+
+
+def err(*parts: object) -> None:
+    console(stderr=True).print(_text(parts))
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]], *, stderr: bool = False) -> None:
+    """Aligned columns. Each cell is text, or `(text, style)`."""
+    from rich.table import Column, Table
+
+    grid = Table(*(Column(title, overflow="fold") for title in header), box=None, pad_edge=False)
+    grid.show_header = any(header)
+    for row in rows:
+        grid.add_row(*(_text([cell]) for cell in row))
+    with console(stderr).capture() as captured:
+        console(stderr).print(grid, soft_wrap=False)
+    click.echo("\n".join(line.rstrip() for line in captured.get().splitlines()), err=stderr)
+
+
+def emit_json(value: Any) -> None:
+    click.echo(json.dumps(value, indent=2, default=str))
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

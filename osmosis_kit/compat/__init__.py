@@ -1,0 +1,1 @@
+"""Other libraries' names and conventions, adapted to the contract."""

@@ -1,0 +1,101 @@
+"""A repository's settings: `[tool.osmosis]` in its pyproject.toml."""
+
+from __future__ import annotations
+
+import re
+import sys
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
+
+from osmosis_kit.errors import ConfigError, did_you_mean
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+PROJECT_NAME = r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}"
+Model = TypeVar("Model", bound=BaseModel)
+
+
+class Table(BaseModel):
+    """A table of settings in which an unknown key is an error."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Waiver(Table):
+    check: str
+    reward: str | None = None
+    reason: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+class Settings(Table):
+    project: str | None = Field(None, pattern=f"^{PROJECT_NAME}$")
+    data: str | None = None
+    timeout: float | None = Field(None, gt=0)
+    rubric_timeout: float | None = Field(None, gt=0)
+    import_timeout: float | None = Field(None, gt=0)
+    memory_mb: int | None = Field(None, ge=0)
+    concurrency: int | None = Field(None, ge=1)
+    params: dict[str, dict[str, Any]] = {}  # by reward
+    waive: list[Waiver] = []
+    # These two are checked by the code that uses them, with `parse_table`.
+    judge: dict[str, Any] = {}
+    diff: dict[str, Any] = {}
+
+
+def read_pyproject(root: Path) -> dict[str, Any]:
+    path = root / "pyproject.toml"
+    if not path.is_file():
+        return {}
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError:
+        raise ConfigError("the file is not UTF-8", path=path, hint="TOML must be UTF-8: save it again.") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        line = re.search(r"at line (\d+)", str(error))
+        raise ConfigError(
+            f"not valid TOML: {error}", path=path, line=int(line[1]) if line else None, hint="Correct the syntax."
+        ) from None
+
+
+def load_settings(root: Path) -> Settings:
+    tools = read_pyproject(root).get("tool")
+    table = tools.get("osmosis", {}) if isinstance(tools, dict) else {}
+    return parse_table(Settings, table, root / "pyproject.toml", "tool.osmosis")
+
+
+def parse_table(model: type[Model], table: object, path: Path, name: str = "") -> Model:
+    """Check a table from a TOML or YAML file, and name the line of its first fault."""
+    try:
+        return model.model_validate(table)
+    except ValidationError as errors:
+        error = errors.errors()[0]
+    keys = [part for part in error["loc"] if isinstance(part, str)]
+    message, hint = error["msg"], "The settings are listed in docs/settings.md."
+    if error["type"] == "extra_forbidden":
+        message = "no such setting"
+        hint = did_you_mean(keys[0], model.model_fields) if len(keys) == 1 else hint
+    setting = ".".join(filter(None, [name, *keys]))
+    raise ConfigError(f"{setting}: {message}", path=path, line=_line_of(path, setting.split(".")), hint=hint)
+
+
+def _line_of(path: Path, keys: list[str]) -> int | None:
+    """Follow the keys down the file as far as they appear; parsers keep no positions."""
+    text = path.read_text(encoding="utf-8-sig", errors="replace") if path.is_file() else ""
+    position = None
+    for key in keys:
+        pattern = re.compile(rf"""(?<![\w-]){re.escape(key)}["']?\s*[.=:\]]""")
+        if match := pattern.search(text, position or 0):
+            position = match.start()
+    return None if position is None else text.count("\n", 0, position) + 1
+
+
+def project_name(root: Path) -> str:
+    """`project` in the settings, else the folder's name in the letters that a URL allows."""
+    if name := load_settings(root).project:
+        return name
+    return re.sub(r"[^A-Za-z0-9._-]+", "-", root.resolve().name).strip("._-")[:100] or "rewards"

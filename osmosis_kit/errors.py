@@ -1,0 +1,73 @@
+"""The failures that we expect. The command line turns each into a message and an exit status."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+
+class OsmosisError(Exception):
+    """Something that the user can put right: where it is, what it is, and what to do next."""
+
+    def __init__(self, message: str, *, hint: str = "", path: object = None, line: int | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.hint = hint
+        self.path = None if path is None else str(path)
+        self.line = line
+
+    def __str__(self) -> str:
+        place = ":".join(str(part) for part in (self.path, self.line) if part)
+        text = f"{place}: {self.message}" if place else self.message
+        return f"{text}\n{self.hint}" if self.hint else text
+
+
+class SignatureError(OsmosisError, TypeError):
+    """A decorated function does not have the contract's signature."""
+
+
+class InvalidScore(OsmosisError, TypeError, ValueError):
+    """A reward returned something other than a finite number."""
+
+
+class JudgeError(OsmosisError):
+    """A judge gave no usable verdict. It is `fatal` if no later row can succeed: a bad key, a spent budget."""
+
+    fatal = False
+
+
+class ConfigError(OsmosisError):
+    """A setting or an option is wrong."""
+
+
+class DataError(OsmosisError):
+    """A dataset cannot be read at all. One broken line is an `InvalidRow` instead."""
+
+
+class GitError(OsmosisError):
+    """git refused, or a commit cannot be used."""
+
+
+class NotFound(OsmosisError):
+    """No such reward, project, ref or run."""
+
+
+class LoadError(OsmosisError):
+    """A reward's module cannot be imported."""
+
+
+class SandboxUnavailable(OsmosisError):
+    """This machine offers no way to confine a process."""
+
+
+class PlatformError(OsmosisError):
+    """The platform cannot be reached, or refused a request."""
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """A hint for a name that is not among `known`: the closest one, or else the first few."""
+    from difflib import get_close_matches
+
+    names = sorted(set(known))
+    if close := get_close_matches(name, names, n=1):
+        return f"Did you mean {close[0]}?"
+    return f"Choose from: {', '.join(names[:12])}{', ...' if len(names) > 12 else ''}." if names else ""

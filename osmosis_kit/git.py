@@ -1,0 +1,105 @@
+"""The only caller of git."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from osmosis_kit.errors import GitError
+from osmosis_kit.redact import redact
+
+# A hook inherits these from the repository that runs it; they must not steer a call on another.
+_REPOSITORY_VARIABLES = (
+    "GIT_DIR",
+    "GIT_INDEX_FILE",
+    "GIT_WORK_TREE",
+    "GIT_COMMON_DIR",
+    "GIT_PREFIX",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_QUARANTINE_PATH",
+)
+
+
+class Git:
+    """Runs git in one folder: a work tree, a folder inside one, or a bare repository."""
+
+    def __init__(self, path: str | os.PathLike[str], env: Mapping[str, str] | None = None) -> None:
+        try:
+            from git.cmd import Git as Command
+        except ImportError:  # GitPython looks for the program as it is imported
+            raise GitError("git is not installed", hint="Install git and put it on PATH.") from None
+        self.path = Path(path)
+        self._command: Any = Command(self.path)
+        self._env = {"GIT_TERMINAL_PROMPT": "0", **(env or {})}
+
+    def start(self, *args: str, env: Mapping[str, str] | None = None) -> Any:
+        """A running git with three pipes, for streaming. It is killed when the result is dropped."""
+        if not self.path.is_dir():
+            raise GitError("no such folder", path=self.path)
+        given = {**self._env, **(env or {})}
+        unset = [f"-u{name}" for name in _REPOSITORY_VARIABLES if name in os.environ and name not in given]
+        command = [*(["env", *unset] if unset else []), "git", *args]
+        return self._command.execute(command, as_process=True, istream=subprocess.PIPE, env=given)
+
+    def run_bytes(
+        self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None, timeout: float | None = None
+    ) -> bytes:
+        process = self.start(*args, env=env)
+        try:
+            output, complaint = process.communicate(stdin, timeout)
+        except subprocess.TimeoutExpired:
+            process.kill()
+            raise GitError(f"git {args[0]} did not finish within {timeout:g} s", path=self.path) from None
+        if process.returncode:
+            detail = (complaint or output).decode(errors="replace").strip()
+            raise GitError(redact(f"git {args[0]} failed: {detail}"), path=self.path)
+        return output
+
+    def run(self, *args: str, **options: Any) -> str:
+        """git's output without its last newline. Takes the options of `run_bytes`."""
+        return os.fsdecode(self.run_bytes(*args, **options)).removesuffix("\n")
+
+    def ask(self, *args: str) -> str | None:
+        """Like `run`, for questions that git answers by failing: None then."""
+        try:
+            return self.run(*args)
+        except GitError:
+            return None
+
+    def top(self) -> Path | None:
+        """The root of the work tree, or None outside one."""
+        top = self.ask("rev-parse", "--show-toplevel")
+        return Path(top) if top else None
+
+    def prefix(self) -> str:
+        """This folder's path inside its work tree: "" at the top, "ml/rewards" in a monorepo."""
+        return self.run("rev-parse", "--show-prefix").rstrip("/")
+
+    def find_commit(self, ref: str) -> str | None:
+        if "\0" in ref:
+            return None
+        return self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+
+    def commit(self, ref: str = "HEAD") -> str:
+        """The full hash that `ref` names."""
+        if commit := self.find_commit(ref):
+            return commit
+        if self.ask("rev-parse", "--git-dir") is None:
+            raise GitError("not a git repository", path=self.path, hint="Run `git init` and commit, or `osmosis init`.")
+        if ref == "HEAD":
+            raise GitError("the repository has no commit yet", path=self.path, hint="Commit your rewards first.")
+        shallow = self.ask("rev-parse", "--is-shallow-repository") == "true"
+        hint = "This clone is shallow: run `git fetch --unshallow`." if shallow else "See `git log --oneline --all`."
+        raise GitError(f"no commit is called {ref!r}", path=self.path, hint=hint)
+
+    def is_ancestor(self, earlier: str, later: str) -> bool:
+        return self.ask("merge-base", "--is-ancestor", "--end-of-options", earlier, later) is not None
+
+    def changed_paths(self) -> list[str]:
+        """Files under this folder that differ from HEAD, untracked ones too, relative to the work tree's root."""
+        status = self.run("--no-optional-locks", "status", "--porcelain", "-z", "--no-renames", "--", ".")
+        return [entry[3:] for entry in status.split("\0") if entry]

@@ -1,0 +1,30 @@
+"""The forms of REWARD."""
+
+from __future__ import annotations
+
+import re
+from typing import Literal, NamedTuple
+
+from osmosis_kit.errors import ConfigError
+
+_FORMS = "Use name, name@ref, project/name[@ref], builtin:name or file.py:function."
+
+
+class Address(NamedTuple):
+    where: Literal["repository", "platform", "builtin", "file"]
+    name: str
+    ref: str | None = None
+    project: str | None = None
+    file: str | None = None
+
+
+def parse_address(text: str) -> Address:
+    if match := re.fullmatch(r"builtin:([\w-]+)", text):
+        return Address("builtin", match[1])
+    if match := re.fullmatch(r"(.+\.py):(\w+)", text):
+        return Address("file", match[2], file=match[1])
+    if text.endswith(".py"):
+        raise ConfigError(f"{text!r} names no function", hint=f"Write {text}:FUNCTION.")
+    if match := re.fullmatch(r"(?:([\w.-]+)/)?(\w[\w.-]*)(?:@(.+))?", text):
+        return Address("platform" if match[1] else "repository", match[2], ref=match[3], project=match[1])
+    raise ConfigError(f"{text!r} is not the address of a reward", hint=_FORMS)

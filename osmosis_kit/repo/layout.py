@@ -1,0 +1,71 @@
+"""Where things lie in a reward repository. Nothing here runs the user's code."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from osmosis_kit.errors import NotFound
+
+REWARD_FOLDERS = ("reward_fn", "reward_rubric")
+EXAMPLES_SUFFIX = ".examples.jsonl"
+_NOT_REWARDS = re.compile(r"conftest\.py|setup\.py|__main__\.py")
+_TEST_FILE = re.compile(r"test_.*\.py|.*_test\.py")
+_DECLARES_REWARD = re.compile(rb"^\s*@[\w.]*(osmosis_\w+|reward_function)", re.MULTILINE)
+
+
+def is_repository(folder: Path) -> bool:
+    return any((folder / name).is_dir() for name in REWARD_FOLDERS)
+
+
+def find_root(start: str | os.PathLike[str] | None = None) -> Path:
+    """The nearest folder, from `start` upward within its git work tree, that holds rewards; else `start`."""
+    here = Path(start or ".").resolve()
+    if not here.is_dir():
+        raise NotFound("no such folder", path=start, hint="Name the folder that holds reward_fn/.")
+    for folder in (here, *here.parents):
+        if is_repository(folder):
+            return folder
+        if (folder / ".git").exists():
+            break
+    return here
+
+
+def walk(folder: Path) -> Iterator[Path]:
+    """Every file below `folder` in a fixed order, without hidden folders, caches and environments."""
+    for current, folders, names in os.walk(folder):
+        folders[:] = sorted(name for name in folders if _is_content(Path(current, name)))
+        yield from (Path(current, name) for name in sorted(names) if not name.startswith("."))
+
+
+def _is_content(folder: Path) -> bool:
+    hidden = folder.name.startswith(".") or folder.name in ("__pycache__", "node_modules")
+    return not hidden and not (folder / "pyvenv.cfg").exists()
+
+
+def reward_files(root: Path) -> list[str]:
+    """The modules and Markdown rubrics that may hold rewards, relative to `root`."""
+    files = (path for folder in REWARD_FOLDERS for path in walk(root / folder))
+    return [path.relative_to(root).as_posix() for path in files if path.is_file() and _may_hold_rewards(root, path)]
+
+
+def _may_hold_rewards(root: Path, path: Path) -> bool:
+    if path.suffix == ".md":
+        in_rubrics = path.relative_to(root).parts[0] == "reward_rubric"
+        return in_rubrics and path.stem.lower() != "readme" and _has_front_matter(path)
+    if _TEST_FILE.fullmatch(path.name):  # a reward may well be called unit_test
+        return bool(_DECLARES_REWARD.search(path.read_bytes()))
+    return path.suffix == ".py" and not _NOT_REWARDS.fullmatch(path.name)
+
+
+def _has_front_matter(path: Path) -> bool:
+    # Dropping NULs and byte-order marks reads the dashes in UTF-8 and in UTF-16.
+    return path.read_bytes().replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n").startswith(b"---")
+
+
+def examples_file(root: Path, module: str) -> Path:
+    """Where the examples for the rewards in `module` lie, whether or not there are any."""
+    path = root / module
+    return path.with_name(path.stem + EXAMPLES_SUFFIX)

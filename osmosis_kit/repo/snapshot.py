@@ -1,0 +1,114 @@
+"""Writes a commit's files out, away from the user's work tree.
+
+`git archive` is no use here: it obeys `export-ignore` and `export-subst`, so its files are not the commit's.
+"""
+
+from __future__ import annotations
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from osmosis_kit.errors import GitError
+from osmosis_kit.git import Git
+from osmosis_kit.home import cache_home
+
+MOST_BYTES = 1024**3
+MOST_FILES = 100_000
+_LFS_POINTER = b"version https://git-lfs.github.com/spec/"
+
+
+def snapshot(root: Path, ref: str) -> tuple[Path, str]:
+    """The reward repository at `root` as it is in `ref`: a cached folder, and the commit's hash."""
+    git = Git(root)
+    commit = git.commit(ref)
+    tree = tree_of(git, commit, git.prefix())
+    folder = cache_home() / "snapshots-v1" / tree
+    write_tree(git, tree, folder)
+    return folder, commit
+
+
+def tree_of(git: Git, commit: str, subfolder: str = "") -> str:
+    """The hash of the commit's tree or, in a monorepo, of one folder in it."""
+    tree = git.ask("rev-parse", "--verify", "--quiet", f"{commit}:{subfolder}")
+    if not tree or git.run("cat-file", "-t", tree) != "tree":
+        raise GitError(f"commit {commit[:10]} has no folder {subfolder}", hint="Commit the reward repository first.")
+    return tree
+
+
+def write_tree(git: Git, tree: str, folder: Path) -> None:
+    """Make `folder` hold the tree. It appears whole or not at all; one that exists is left alone."""
+    if folder.is_dir():
+        return
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    staging = Path(tempfile.mkdtemp(prefix=".partial-", dir=folder.parent)).resolve()
+    try:
+        _write_entries(git, _entries(git, tree), staging)
+        staging.chmod(0o755)
+        try:
+            staging.rename(folder)
+        except OSError:
+            if not folder.is_dir():  # otherwise another process got there first
+                raise
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+
+
+def _entries(git: Git, tree: str) -> list[tuple[str, str, str]]:
+    """The mode, hash and path of each file, links last so that nothing is written through one."""
+    entries, total = [], 0
+    for line in filter(None, git.run("ls-tree", "-r", "-z", "--long", "--full-tree", tree).split("\0")):
+        details, _, path = line.partition("\t")
+        mode, kind, blob, size = details.split()
+        if kind == "commit":
+            hint = "Commit the files that rewards need, or list the package as a dependency."
+            raise GitError("a submodule's files are not part of the commit", path=path, hint=hint)
+        if {"", ".", "..", ".git"} & set(path.lower().split("/")):
+            raise GitError("this path cannot be checked out safely", path=path, hint="Remove it from the commit.")
+        total += int(size)
+        entries.append((mode, blob, path))
+    if total > MOST_BYTES or len(entries) > MOST_FILES:
+        raise GitError(
+            f"the commit holds {len(entries):,} files and {total // 1024**2:,} MiB",
+            hint=f"The limits are {MOST_FILES:,} files and {MOST_BYTES // 1024**2:,} MiB. Keep large data elsewhere.",
+        )
+    return sorted(entries, key=lambda entry: entry[0] == "120000")
+
+
+def _write_entries(git: Git, entries: list[tuple[str, str, str]], folder: Path) -> None:
+    reader = git.start("cat-file", "--batch")
+    try:
+        for mode, blob, path in entries:
+            content, target = _read_blob(reader, blob), folder / path
+            _require_inside(folder, target.parent, path)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            if mode == "120000":
+                target.symlink_to(os.fsdecode(content))
+            elif len(content) < 1024 and content.startswith(_LFS_POINTER):
+                hint = "Commit the file itself (`git lfs untrack`), or move it out of the reward repository."
+                raise GitError("the commit holds a Git LFS pointer, not this file's content", path=path, hint=hint)
+            else:
+                target.write_bytes(content)
+                target.chmod(0o755 if mode == "100755" else 0o644)
+    finally:
+        reader.communicate()
+    for mode, _, path in entries:
+        if mode == "120000":
+            _require_inside(folder, folder / path, path)
+
+
+def _read_blob(reader: Any, blob: str) -> bytes:
+    reader.stdin.write(f"{blob}\n".encode())
+    reader.stdin.flush()
+    header = reader.stdout.readline().split()
+    if len(header) != 3:
+        raise GitError(f"git has no object {blob}", hint="Run `git fsck`, or fetch the commit again.")
+    return bytes(reader.stdout.read(int(header[2]) + 1)[:-1])
+
+
+def _require_inside(folder: Path, target: Path, path: str) -> None:
+    if not Path(os.path.realpath(target)).is_relative_to(folder):
+        hint = "A release is the commit alone. Commit the file itself in place of the link."
+        raise GitError("this link leads out of the reward repository", path=path, hint=hint)

@@ -1,0 +1,140 @@
+"""What a reward returns, and what a caller gets for each row."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from math import isfinite
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+from osmosis_kit.errors import InvalidScore
+
+Row = Mapping[str, Any]
+
+
+def to_float(value: Any, what: str = "the score") -> float:
+    """Turn any real number (an int, a bool, a numpy scalar) into a finite float, and refuse the rest."""
+    if value is None:
+        hint = "Return a number on every path, or raise Skip('why') where the reward does not apply."
+        raise InvalidScore(f"{what} is None", hint=hint)
+    try:
+        # float() would also parse text, and unwrap an array of one element.
+        if isinstance(value, (str, bytes, bytearray, complex)) or getattr(value, "ndim", 0):
+            raise TypeError
+        number = float(value)
+    except OverflowError:
+        raise InvalidScore(f"{what} is too large for a float", hint="Clip it to the reward's range.") from None
+    except (TypeError, ValueError):
+        raise InvalidScore(f"{what} is a {type(value).__name__}, not a number", hint="Return a float.") from None
+    if not isfinite(number):
+        raise InvalidScore(f"{what} is {number}", hint="Check parsed numbers with math.isfinite before using them.")
+    return number
+
+
+class Score(float):
+    """A float that also carries a reason, named metrics and a score for each step."""
+
+    __slots__ = ("metrics", "reason", "steps")
+    reason: str | None
+    metrics: dict[str, float]
+    steps: list[float]
+
+    def __new__(
+        cls,
+        value: float,
+        reason: str | None = None,
+        metrics: Mapping[str, float] | None = None,
+        steps: Sequence[float] | None = None,
+    ) -> Score:
+        self = super().__new__(cls, to_float(value))
+        self.reason = None if reason is None else str(reason)
+        self.metrics = {str(k): to_float(v, f"the metric {k!r}") for k, v in metrics.items()} if metrics else {}
+        self.steps = [] if steps is None else [to_float(step, "a step's score") for step in steps]
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Score, (float(self), self.reason, self.metrics, self.steps)
+
+
+class Skip(Exception):
+    """Raised by a reward to say that it does not apply to this row."""
+
+
+class RowError(NamedTuple):
+    """Why a row has no score. `path` and `line` are in the user's code, and `output` ends what it printed."""
+
+    kind: str
+    message: str
+    path: str | None = None
+    line: int | None = None
+    output: str | None = None
+    fatal: bool = False
+
+    def to_dict(self) -> dict[str, Any]:
+        return {key: value for key, value in self._asdict().items() if value or key == "message"}
+
+    def __str__(self) -> str:
+        return f"{self.kind}: {self.message}"
+
+
+class InvalidRow(NamedTuple):
+    """Stands in a stream of rows for a line that could not be read, so that it still gets its result."""
+
+    message: str
+    id: Any = None
+
+
+class Result:
+    """One row's outcome: exactly one of `score`, `error` and `skipped` is set.
+
+    `usage` counts a judge's requests and tokens. `trace` is what an instrumented worker observed,
+    and is never written out.
+    """
+
+    # Class-level defaults keep the common result, a bare score, cheap to make.
+    reason: str | None = None
+    metrics: Mapping[str, float] = MappingProxyType({})
+    steps: Sequence[float] = ()
+    error: RowError | None = None
+    skipped: str | None = None
+    usage: Mapping[str, int] | None = None
+    trace: Any = None
+
+    def __init__(self, score: float | None = None, id: Any = None) -> None:
+        self.score = score
+        self.id = id
+
+    @classmethod
+    def failed(cls, kind: str, message: str, id: Any = None) -> Result:
+        result = cls(None, id)
+        result.error = RowError(kind, message)
+        return result
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> Result:
+        result = cls(data.get("score"), data.get("id"))
+        for key in _DETAILS:
+            if key in data:
+                setattr(result, key, data[key])
+        if error := data.get("error"):
+            result.error = RowError(**{key: error[key] for key in RowError._fields if key in error})
+        return result
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result as it is written to files and sent over HTTP."""
+        data: dict[str, Any] = {"score": self.score} if self.id is None else {"id": self.id, "score": self.score}
+        for key in _DETAILS:
+            if value := getattr(self, key):
+                data[key] = value
+        if self.error:
+            data["error"] = self.error.to_dict()
+        return data
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Result) and self.to_dict() == other.to_dict()
+
+    def __repr__(self) -> str:
+        return f"Result({', '.join(f'{key}={value!r}' for key, value in self.to_dict().items())})"
+
+
+_DETAILS = ("reason", "metrics", "steps", "skipped", "usage")

@@ -1,0 +1,224 @@
+"""An open reward, wherever it runs: on local workers, on a cluster or on a platform."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import AsyncIterable, AsyncIterator, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future
+from dataclasses import asdict, dataclass, field, fields
+from time import monotonic
+from typing import Any, TypeVar
+
+from osmosis_kit.errors import ConfigError
+from osmosis_kit.results import InvalidRow, Result, Row
+
+Rows = Sequence[Row | InvalidRow]
+S = TypeVar("S", bound="Scorer")
+
+
+@dataclass(frozen=True)
+class RewardInfo:
+    """What is known about a reward once its module has been imported."""
+
+    name: str
+    path: str = ""  # relative to its repository
+    line: int = 0
+    doc: str = ""
+    group: bool = False
+    judged: bool = False
+    is_async: bool = False
+    range: tuple[float, float] | None = None
+    waive: dict[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+    @property
+    def kind(self) -> str:
+        return "group" if self.group else "rubric" if self.judged else "reward"
+
+    def to_dict(self) -> dict[str, Any]:
+        return {**asdict(self), "kind": self.kind}
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> RewardInfo:
+        known = {f.name: data[f.name] for f in fields(cls) if f.name in data}
+        return cls(**{key: tuple(value) if isinstance(value, list) else value for key, value in known.items()})
+
+
+def group_key(row: Row | InvalidRow) -> str | None:
+    """Rows belong together if they share a `group` or, without one, a `prompt`."""
+    if not isinstance(row, Mapping):
+        return None
+    if row.get("group") is not None:
+        return f"group {row['group']}"
+    return None if row.get("prompt") is None else f"prompt {row['prompt']}"
+
+
+class Scorer(ABC):
+    """Gives one result for each row, in order. Safe to share between threads."""
+
+    info: RewardInfo
+    commit: str | None = None  # None for a work tree, a lone file and a built-in
+
+    @abstractmethod
+    def submit(self, rows: Rows) -> Future[list[Result]]:
+        """Start scoring and return at once. The rows must not change until the future is done."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def score(self, rows: Iterable[Row | InvalidRow]) -> list[Result]:
+        future = self.submit(_listed(rows))
+        try:
+            return future.result()
+        finally:
+            future.cancel()  # after Ctrl-C, nobody wants the rest
+
+    def stream(self, rows: Iterable[Row | InvalidRow]) -> Iterator[Result]:
+        """Score an iterator of any length in bounded memory. A group's rows must be adjacent."""
+        window = _Window(self)
+        try:
+            for row in rows:
+                if window.add(row):
+                    while window.must_wait():
+                        yield from window.chunks.popleft().result()
+            window.flush()
+            while window.chunks:
+                yield from window.chunks.popleft().result()
+        finally:
+            window.cancel()
+
+    def __enter__(self: S) -> S:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class AsyncScorer:
+    """A `Scorer` for asyncio: the same calls, none of which blocks the event loop."""
+
+    def __init__(self, scorer: Scorer) -> None:
+        self._scorer = scorer
+        self.info = scorer.info
+        self.commit = scorer.commit
+
+    async def score(self, rows: Iterable[Row | InvalidRow]) -> list[Result]:
+        from asyncio import wrap_future
+
+        return await wrap_future(self._scorer.submit(_listed(rows)))
+
+    async def stream(self, rows: Iterable[Row] | AsyncIterable[Row]) -> AsyncIterator[Result]:
+        from asyncio import wrap_future
+
+        window = _Window(self._scorer)
+        try:
+            async for row in rows if isinstance(rows, AsyncIterable) else _awaitable(rows):
+                if window.add(row):
+                    while window.must_wait():
+                        for result in await wrap_future(window.chunks.popleft()):
+                            yield result
+            window.flush()
+            while window.chunks:
+                for result in await wrap_future(window.chunks.popleft()):
+                    yield result
+        finally:
+            window.cancel()
+
+    async def close(self) -> None:
+        from asyncio import to_thread
+
+        await to_thread(self._scorer.close)
+
+    async def __aenter__(self) -> AsyncScorer:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+
+async def _awaitable(rows: Iterable[Row]) -> AsyncIterator[Row]:
+    for row in rows:
+        yield row
+
+
+def _listed(rows: Iterable[Row | InvalidRow]) -> Rows:
+    if isinstance(rows, (Mapping, str, bytes)):
+        raise ConfigError("score() takes a list of rows", hint="For one row, call score([row]).")
+    return rows if isinstance(rows, list) else list(rows)
+
+
+class _Window:
+    """The part of a stream that is being scored: chunks of rows, cut between groups.
+
+    Chunks start small and follow the pace of the results, so that a slow reward's results flow
+    steadily and a fast one's travel in bulk.
+    """
+
+    MOST_ROWS = 8192
+    MOST_CHARACTERS = 32_000_000
+    MOST_CHUNKS = 128
+
+    def __init__(self, scorer: Scorer) -> None:
+        self.chunks: deque[Future[list[Result]]] = deque()
+        self._scorer = scorer
+        self._rows: list[Row | InvalidRow] = []
+        self._weights: deque[tuple[int, int]] = deque()
+        self._characters = 0
+        self._size = 4
+        self._flushed_at = monotonic()
+        self._group: str | None = None
+        self._past_groups: set[int] = set()
+
+    def add(self, row: Row | InvalidRow) -> bool:
+        """True if a chunk was sent off, which is the time to collect results."""
+        may_cut = True
+        if self._scorer.info.group:
+            row, may_cut = self._follow_group(row)
+        full = may_cut and (len(self._rows) >= self._size or self._characters > self.MOST_CHARACTERS // 8)
+        if full:
+            self.flush()
+        self._rows.append(row)
+        if type(row) is dict and type(text := row.get("solution_str")) is str:
+            self._characters += len(text)
+        return full
+
+    def _follow_group(self, row: Row | InvalidRow) -> tuple[Row | InvalidRow, bool]:
+        key = group_key(row)
+        if key is None or key == self._group or not isinstance(row, Mapping):
+            return row, self._group is None
+        if hash(key) in self._past_groups:
+            message = "its group was already scored: in a stream a group's rows must be adjacent, so sort them"
+            return InvalidRow(message, row.get("id")), False
+        self._past_groups.add(hash(key))
+        self._group = key
+        return row, True
+
+    def flush(self) -> None:
+        if not self._rows:
+            return
+        self.chunks.append(self._scorer.submit(self._rows))
+        self._weights.append((len(self._rows), self._characters))
+        self._rows, self._characters = [], 0
+        now = monotonic()
+        keeping_up = now - self._flushed_at < 0.05 and (len(self.chunks) < 4 or self.chunks[0].done())
+        if keeping_up or (now - self._flushed_at < 0.05 and len(self.chunks) >= self.MOST_CHUNKS):
+            self._size = min(self._size * 2, 512)
+        elif now - self._flushed_at > 0.25:
+            self._size = max(self._size // 2, 1)
+        self._flushed_at = now
+
+    def must_wait(self) -> bool:
+        """True while the oldest chunk is ready, or there is no room for another."""
+        while len(self._weights) > len(self.chunks):
+            self._weights.popleft()
+        return bool(self.chunks) and (
+            self.chunks[0].done()
+            or len(self.chunks) >= self.MOST_CHUNKS
+            or sum(rows for rows, _ in self._weights) >= self.MOST_ROWS
+            or sum(characters for _, characters in self._weights) >= self.MOST_CHARACTERS
+        )
+
+    def cancel(self) -> None:
+        for chunk in self.chunks:
+            chunk.cancel()

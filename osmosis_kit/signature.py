@@ -1,0 +1,103 @@
+"""Checks a function against the contract's signature, and shows the corrected one when it differs."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from inspect import Parameter
+from typing import Any
+
+from osmosis_kit.errors import SignatureError
+
+_ANYTHING = {"Any", "object"}
+_MAPPINGS = {"dict", "Dict", "Mapping", "MutableMapping"}
+_LISTS = {"list", "List", "Sequence", "Iterable"}
+_NUMBERS = {"float", "int", "bool", "Score", "SupportsFloat"}
+_BUILT_IN = {"str", "bytes", "set", "tuple", "Tuple", "None"} | _MAPPINGS | _LISTS | _NUMBERS
+_POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
+
+
+def type_names(annotation: Any) -> set[str]:
+    """The outer type of each alternative: `Optional[dict[str, Any]]` gives {"dict", "None"}.
+
+    It reads the annotation's text, so a string annotation is never evaluated.
+    """
+    if annotation is Parameter.empty:
+        return set()
+    text = annotation if isinstance(annotation, str) else inspect.formatannotation(annotation)
+    names: set[str] = set()
+    for part in _split(text.replace("ForwardRef(", "(").translate(str.maketrans("", "", "'\"() ")), "|"):
+        head, _, inside = part.partition("[")
+        head = head.rpartition(".")[2]
+        if head in ("Optional", "Union", "Annotated"):
+            members = _split(inside[:-1], ",")
+            names.update(*map(type_names, members[:1] if head == "Annotated" else members))
+            names.update(["None"] * (head == "Optional"))
+        else:
+            names.add("None" if head == "NoneType" else head)
+    return names
+
+
+def _split(text: str, separator: str) -> list[str]:
+    parts, depth = [""], 0
+    for char in text:
+        depth += (char == "[") - (char == "]")
+        if char == separator and not depth:
+            parts.append("")
+        else:
+            parts[-1] += char
+    return parts
+
+
+def check_signature(function: Callable[..., Any], *, group: bool) -> None:
+    signature = inspect.signature(function)
+    if problem := _problem(signature, group):
+        code = getattr(inspect.unwrap(function), "__code__", None)
+        raise SignatureError(
+            f"{function.__name__} {problem}",
+            hint=f"Write: {_corrected(function, signature, group)}",
+            path=code and code.co_filename,
+            line=code and code.co_firstlineno,
+        )
+
+
+def _problem(signature: inspect.Signature, group: bool) -> str | None:
+    parameters = list(signature.parameters.values())
+    expected: list[tuple[str, set[str] | None]] = [
+        ("solutions", _LISTS) if group else ("solution_str", {"str"}),
+        ("ground_truth", None),
+        ("extra_info", _MAPPINGS),
+    ]
+    for position, (name, types) in enumerate(expected):
+        if position >= len(parameters) or parameters[position].kind not in _POSITIONAL:
+            return f"lacks the positional parameter {name}"
+        parameter = parameters[position]
+        if parameter.name != name:
+            return f"has {parameter.name} as parameter {position + 1}, where {name} belongs"
+        if types and _contradicts(parameter.annotation, types):
+            return f"annotates {name} as {_show(parameter.annotation)}"
+    if not any(parameter.kind is Parameter.VAR_KEYWORD for parameter in parameters):
+        return "lacks **kwargs, which receives a row's other columns"
+    if _contradicts(signature.return_annotation, _LISTS if group else _NUMBERS):
+        return f"is annotated to return {_show(signature.return_annotation)}"
+    return None
+
+
+def _contradicts(annotation: Any, allowed: set[str]) -> bool:
+    """A name that we do not know, such as an alias or a TypedDict, may well mean the right thing."""
+    names = type_names(annotation)
+    return names == {"None"} or bool((names & _BUILT_IN) - allowed - {"None"} - _ANYTHING)
+
+
+def _show(annotation: Any) -> str:
+    return annotation if isinstance(annotation, str) else inspect.formatannotation(annotation)
+
+
+def _corrected(function: Callable[..., Any], signature: inspect.Signature, group: bool) -> str:
+    truth = signature.parameters.get("ground_truth")
+    truth_type = _show(truth.annotation) if truth and truth.annotation is not Parameter.empty else "str"
+    first, returns = ("solutions: list[str]", "list[float]") if group else ("solution_str: str", "float")
+    return (
+        f"{'async ' * inspect.iscoroutinefunction(function)}def {function.__name__}"
+        f"({first}, ground_truth: {truth_type}, extra_info: dict | None = None, **kwargs) -> {returns}:"
+    )
