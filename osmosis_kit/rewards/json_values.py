@@ -1,0 +1,54 @@
+"""Reads and compares JSON strictly, as a reward must."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping
+from math import isfinite
+from typing import Any
+
+from osmosis_kit.rewards.verdicts import Unreadable, quoted
+
+MAX_DEPTH = 64
+_STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]+|\\.?)*"?|([\[{])|([\]}])', re.DOTALL)
+
+
+def load_json(text: str) -> Any:
+    """Unlike `json.loads`, it refuses NaN, infinity, deep nesting and a repeated key, which would be two answers."""
+    depth = 0
+    for token in _STRING_OR_BRACKET.finditer(text) if text.count("[") + text.count("{") > MAX_DEPTH else ():
+        depth += bool(token[1]) - bool(token[2])
+        if depth > MAX_DEPTH:
+            raise Unreadable(f"JSON nested more than {MAX_DEPTH} deep")
+    try:
+        return json.loads(text, object_pairs_hook=_object, parse_constant=_finite, parse_float=_finite, parse_int=_int)
+    except ValueError as error:
+        raise Unreadable(f"not JSON ({error})") from None
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    made = dict(pairs)
+    if len(made) < len(pairs):
+        raise Unreadable("a JSON object repeats a key")
+    return made
+
+
+def _finite(text: str) -> float:
+    if not isfinite(number := float(text)):
+        raise Unreadable(f"{quoted(text)} is not a finite number")
+    return number
+
+
+def _int(text: str) -> int:
+    _finite(text)
+    return int(text)
+
+
+def same_json(left: Any, right: Any) -> bool:
+    """Equality in which 1 is 1.0 but not true."""
+    if isinstance(left, Mapping) and isinstance(right, Mapping):
+        return left.keys() == right.keys() and all(same_json(value, right[key]) for key, value in left.items())
+    if isinstance(left, (list, tuple)) and isinstance(right, (list, tuple)):
+        return len(left) == len(right) and all(map(same_json, left, right))
+    return isinstance(left, bool) == isinstance(right, bool) and bool(left == right)
