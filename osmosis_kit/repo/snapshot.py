@@ -24,18 +24,26 @@ def snapshot(root: Path, ref: str) -> tuple[Path, str]:
     """The reward repository at `root` as it is in `ref`: a cached folder, and the commit's hash."""
     git = Git(root)
     commit = git.commit(ref)
-    tree = tree_of(git, commit, git.prefix())
+    return cached_tree(git, tree_of(git, commit, git.prefix())), commit
+
+
+def cached_tree(git: Git, tree: str) -> Path:
     folder = cache_home() / "snapshots-v1" / tree
     write_tree(git, tree, folder)
-    return folder, commit
+    return folder
+
+
+def find_tree(git: Git, commit: str, subfolder: str = "") -> str | None:
+    """The hash of the commit's tree or, in a monorepo, of one folder in it."""
+    tree = git.ask("rev-parse", "--verify", "--quiet", f"{commit}:{subfolder}")
+    return tree if tree and (not subfolder or git.ask("cat-file", "-t", tree) == "tree") else None
 
 
 def tree_of(git: Git, commit: str, subfolder: str = "") -> str:
-    """The hash of the commit's tree or, in a monorepo, of one folder in it."""
-    tree = git.ask("rev-parse", "--verify", "--quiet", f"{commit}:{subfolder}")
-    if not tree or git.run("cat-file", "-t", tree) != "tree":
-        raise GitError(f"commit {commit[:10]} has no folder {subfolder}", hint="Commit the reward repository first.")
-    return tree
+    """Like `find_tree`, for a folder that must be there."""
+    if tree := find_tree(git, commit, subfolder):
+        return tree
+    raise GitError(f"commit {commit[:10]} has no folder {subfolder}", hint="Commit the reward repository first.")
 
 
 def write_tree(git: Git, tree: str, folder: Path) -> None:

@@ -1,0 +1,120 @@
+"""`osmosis hooks`: the pre-push hook, and what it runs."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from osmosis_kit.cli.options import format_option, repo_option
+from osmosis_kit.cli.terminal import emit_json, err, out
+
+if TYPE_CHECKING:
+    from osmosis_kit.git import Git
+    from osmosis_kit.repo.pushes import Pushed, Update
+
+
+@click.group()
+def command() -> None:
+    """Install or remove the pre-push hook, which validates the commits being pushed."""
+
+
+@command.command()
+@repo_option
+def install(root: Path) -> None:
+    """Install the hook. One that is already there is kept, and runs first."""
+    from osmosis_kit.errors import NotFound
+    from osmosis_kit.repo.hooks import install_hook, kept_hooks
+    from osmosis_kit.repo.layout import is_repository
+
+    if not is_repository(root):
+        hint = "Run this in the folder that holds reward_fn/, or name it with --repo."
+        raise NotFound("no rewards are here for a hook to validate", path=root, hint=hint)
+    hook = install_hook(root)
+    out(f"Installed {os.path.relpath(hook)}")
+    for kept in kept_hooks(hook):
+        out(f"It first runs the hook that was there: {os.path.relpath(kept)}")
+
+
+@command.command()
+@repo_option
+def uninstall(root: Path) -> None:
+    """Remove the hook, and put back the one that it replaced."""
+    from osmosis_kit.repo.hooks import remove_hook
+
+    out("Pushes no longer validate these rewards." if remove_hook(root) else "The hook is not installed.")
+
+
+@command.command()
+@repo_option
+@format_option()
+def status(root: Path, output_format: str) -> None:
+    """Say whether a push from here is validated."""
+    from osmosis_kit.repo.hooks import hook_state
+
+    state = hook_state(root)
+    if output_format == "json":
+        emit_json(state._asdict())
+    else:
+        out(f"{state.message.capitalize()}. {state.hint}".strip())
+    sys.exit(0 if state.ok else 1)
+
+
+@command.command("pre-push", hidden=True)
+@click.option("--top", type=click.Path(exists=True, file_okay=False, path_type=Path), default=".")
+def pre_push(top: Path) -> None:
+    """What the installed hook runs, with git's lines on standard input."""
+    from osmosis_kit.git import Git
+    from osmosis_kit.repo.hooks import hooked_folders
+    from osmosis_kit.repo.pushes import parse_updates
+
+    git = Git(top)
+    _gate(git, parse_updates(map(os.fsdecode, sys.stdin.buffer)), hooked_folders(git) or [""])
+
+
+@command.command("pre-commit-push", hidden=True)
+@repo_option
+def pre_commit_push(root: Path) -> None:
+    """What the pre-commit framework runs on a push. It names the commit in variables, or only its branch."""
+    from osmosis_kit.git import Git
+    from osmosis_kit.repo.pushes import Update
+
+    git, told = Git(root), os.environ.get
+    pushed = told("PRE_COMMIT_TO_REF") or told("PRE_COMMIT_LOCAL_BRANCH") or "HEAD"
+    _gate(git, [Update(told("PRE_COMMIT_REMOTE_BRANCH", pushed), pushed, told("PRE_COMMIT_FROM_REF"))], [git.prefix()])
+
+
+def _gate(git: Git, updates: Iterable[Update], folders: list[str]) -> None:
+    from osmosis_kit.repo.pushes import pushed_rewards
+
+    verdicts = [_passes(git, pushed) for pushed in pushed_rewards(git, updates, folders)]
+    if not all(verdicts):
+        err(("Push refused.", "bold red"), " Commit a fix, or skip this check with `git push --no-verify`.")
+        sys.exit(1)
+
+
+def _passes(git: Git, pushed: Pushed) -> bool:
+    from osmosis_kit.cli.findings import print_report
+    from osmosis_kit.errors import OsmosisError
+    from osmosis_kit.redact import redact
+    from osmosis_kit.repo.snapshot import cached_tree
+    from osmosis_kit.validate import validate
+
+    ref = pushed.ref.removeprefix("refs/heads/").removeprefix("refs/tags/")
+    err(f"osmosis: validating {pushed.folder + ' in ' if pushed.folder else ''}{pushed.commit[:10]} for {ref}")
+    if pushed.tree is None:
+        err("This commit removes every reward. If they have moved, run `osmosis hooks install` in their new folder.")
+        return False
+    folder = None
+    try:
+        folder = cached_tree(git, pushed.tree)
+        report = validate(folder)
+    except OsmosisError as error:  # the other refs still get their turn
+        err(("error: ", "bold red"), redact(str(error)).replace(f"{folder}/", "").replace("\n", "\n  "))
+        return False
+    print_report(report)
+    return report.ok

@@ -1,0 +1,1 @@
+"""Turns the plain data of a validation or a diff into other programs' formats."""

@@ -1,0 +1,57 @@
+"""What SARIF, JUnit, Markdown and annotations all say about a report of `validate` or `test`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from osmosis_kit.redact import redact
+
+# What XML cannot hold, what UTF-8 cannot encode, and what would reorder or hide the text around it.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def plain(value: object, most: int = 4000) -> str:
+    """Anyone's text, safe for any file: no secrets, no control characters, and its middle cut if it is long."""
+    text = redact(str(value))
+    if len(text) > most:
+        text = f"{text[: most // 2]} ... {text[-(most // 2) :]}"
+    return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def title(finding: Mapping[str, Any]) -> str:
+    return plain(" in ".join(filter(None, [finding["check"], finding.get("reward")])), 200)
+
+
+def place(item: Mapping[str, Any]) -> str:
+    return ":".join(str(part) for part in (item.get("path"), item.get("line")) if part)
+
+
+def details(finding: Mapping[str, Any]) -> str:
+    """The message, the input that proves it and the fix, a line each."""
+    witness = finding.get("witness") or {}
+    inputs = " and ".join(f"{key}={plain(repr(value), 400)}" for key, value in witness.items())
+    lines = [finding["message"], inputs and f"with {inputs}", finding.get("hint")]
+    return "\n".join(plain(line) for line in lines if line)
+
+
+def cases_of(report: Mapping[str, Any]) -> list[Mapping[str, Any]]:
+    return list((report.get("tests") or {}).get("cases", []))
+
+
+def problems(report: Mapping[str, Any]) -> list[Mapping[str, Any]]:
+    """The findings, and each failed test in a finding's shape, the gravest first."""
+    failed = [case for case in cases_of(report) if case["outcome"] == "failed"]
+    tests = [
+        {
+            "check": "test",
+            "severity": "error",
+            "path": case.get("path"),
+            "line": case.get("line"),
+            "message": f"{case['name']} failed\n{case.get('message') or ''}".strip(),
+        }
+        for case in failed
+    ]
+    order = {"error": 0, "warning": 1}
+    return sorted([*report["findings"], *tests], key=lambda finding: order.get(finding["severity"], 2))
