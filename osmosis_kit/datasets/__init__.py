@@ -1,0 +1,8 @@
+"""Files in, rows out."""
+
+from osmosis_kit.datasets.examples import Example, read_examples
+from osmosis_kit.datasets.layouts import LAYOUT_NAMES
+from osmosis_kit.datasets.records import read_records
+from osmosis_kit.datasets.rows import read_rows, rows_from_records
+
+__all__ = ["LAYOUT_NAMES", "Example", "read_examples", "read_records", "read_rows", "rows_from_records"]

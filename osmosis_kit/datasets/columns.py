@@ -1,0 +1,97 @@
+"""Column names as people spell them, and the values of the columns that have one meaning everywhere."""
+
+from __future__ import annotations
+
+import ast
+import json
+import re
+import warnings
+from functools import lru_cache
+from typing import Any
+
+from osmosis_kit.datasets.faults import TOO_DEEP, BadRecord, Record, kind_of, too_deep
+from osmosis_kit.datasets.json_lines import parse_json
+
+ANSWERS = ("solution_str", "completion", "completions", "response", "responses", "assistant_response", "output")
+ANSWERS += ("model_output", "model_answer", "model_response", "generation", "prediction")
+TRUTHS = ("ground_truth", "ground_truth_for_eval", "reference", "reference_answer", "expected_answer", "answer")
+TRUTHS += ("expected_output", "gold", "gold_answer", "target", "solution")
+PROMPTS = ("prompt", "question", "problem", "query", "instruction", "input")
+OURS = ("solution_str", "ground_truth", "extra_info", "id", "group", "prompt", "messages", "label", "expected")
+OURS += ("reward", "tools", "data_source", "completion_ids", "finish_reason", "step")
+_STRUCTURES = ("extra_info", "messages", "tools", "completion_ids", "reference_tool_calls", "reference_topics")
+_THEIRS = ("system_prompt", "user_prompt", "user_query", "user_input", "reward_model", "chosen", "rejected", "gts")
+KNOWN = {*OURS, *ANSWERS, *TRUTHS, *PROMPTS, *_STRUCTURES, *_THEIRS}
+
+_OPTIONAL = frozenset(OURS[2:]) | frozenset(_STRUCTURES)
+_LABELS = dict.fromkeys(("true", "yes", "1", "1.0"), True) | dict.fromkeys(("false", "no", "0", "0.0"), False)
+
+
+def loose(name: object) -> str:
+    """`Ground Truth`, `groundTruth` and `ground_truth` are one name."""
+    return re.sub(r"[\s_\-\ufeff]+", "", str(name)).casefold()
+
+
+_BY_LOOSE = {loose(name): name for name in KNOWN}
+
+
+@lru_cache(maxsize=256)
+def respellings(names: tuple[str, ...]) -> dict[str, str]:
+    """The columns to rename. Beside our own two, any other column is the reward's business and keeps its name."""
+    wanted = {name: _BY_LOOSE.get(loose(name), name) for name in names}
+    ours = {"solution_str", "ground_truth"} <= set(wanted.values())
+    taken = set(names)
+    renamed = {}
+    for name, usual in wanted.items():
+        if usual not in taken and (usual in OURS or not ours):
+            renamed[name] = usual
+            taken.add(usual)
+    return renamed
+
+
+def structure(value: Any) -> Any:
+    """Read a list or an object that was saved as text: as JSON, or as pandas prints it. Other values pass."""
+    if not isinstance(value, str) or not value.lstrip().startswith(("{", "[")):
+        return value
+    try:
+        parsed = parse_json(value)
+    except BadRecord:
+        parsed = _python_literal(value)
+    if isinstance(parsed, (dict, list)) and too_deep(parsed):
+        raise BadRecord(TOO_DEEP)
+    return parsed
+
+
+def _python_literal(text: str) -> Any:
+    if len(text) > 1_000_000:  # a syntax tree takes a hundred times its text's memory
+        return text
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return json.loads(json.dumps(ast.literal_eval(text.strip())))
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return text
+
+
+def tidy(row: Record) -> Record:
+    """Drop empty optional cells, and give our columns the types that they have in JSON."""
+    for name in _OPTIONAL.intersection(row):
+        value = row[name]
+        if value is None or value == "":
+            del row[name]
+        elif type(value) is str and name in _STRUCTURES:
+            row[name] = structure(value)
+    if type(row.get("extra_info", row)) is not dict:
+        _tidy_extra_info(row)
+    if type(row.get("label", True)) is not bool:
+        row["label"] = _LABELS.get(str(row["label"]).strip().lower(), row["label"])
+    if type(step := row.get("step")) is str and re.fullmatch(r"[0-9]{1,18}", step):
+        row["step"] = int(step)
+    return row
+
+
+def _tidy_extra_info(row: Record) -> None:
+    value = row.pop("extra_info")
+    if not isinstance(value, str) or value.strip() not in ("", "null"):
+        found = f"the text {value[:40]!r}" if isinstance(value, str) else kind_of(value)
+        raise BadRecord(f'extra_info is {found}; write a JSON object, such as {{"key": "value"}}')

@@ -1,0 +1,51 @@
+"""What can be wrong with one record, and the limits that every format shares."""
+
+from __future__ import annotations
+
+from typing import Any
+
+MOST_CHARACTERS = 16_000_000
+MOST_DEPTH = 100
+UNDECODABLE = "\udc80"  # stands for bytes that are not text; no valid file decodes to it
+
+TOO_LONG = f"the row is longer than the limit of {MOST_CHARACTERS:,} characters; shorten it"
+TOO_DEEP = f"the row is nested deeper than the limit of {MOST_DEPTH} levels; flatten it"
+NOT_TEXT = "it holds bytes that are not UTF-8; save the file as UTF-8"
+
+
+class BadRecord(Exception):
+    """One record cannot be used. Readers yield it in the record's place, so its neighbours go on."""
+
+
+class Unfit(BadRecord):
+    """A record lacks what the layout, the mapping or the template needs. If all do, the options are wrong."""
+
+    def __init__(self, message: str, hint: str) -> None:
+        super().__init__(f"{message}. {hint}")
+        self.message = message
+        self.hint = hint
+
+
+Record = dict[str, Any]
+Numbered = tuple[int, Record | BadRecord]
+
+
+def too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(MOST_DEPTH):
+        inside = (item.values() if isinstance(item, dict) else item for item in level)
+        level = [child for children in inside for child in children if isinstance(child, (dict, list))]
+        if not level:
+            return False
+    return True
+
+
+def kind_of(value: Any) -> str:
+    """A value's type in JSON's words."""
+    names = {type(None): "null", bool: "a boolean", str: "text", list: "a list", dict: "an object"}
+    return names.get(type(value), "a number" if isinstance(value, (int, float)) else f"a {type(value).__name__}")
+
+
+def listed(names: Any) -> str:
+    shown = [str(name)[:40] for name in names]
+    return ", ".join(shown[:15]) + (", ..." if len(shown) > 15 else "") or "none"

@@ -1,0 +1,84 @@
+"""Decides, once for each set of columns, how records become rows, and says what was decided."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from osmosis_kit.datasets.columns import TRUTHS, respellings, structure
+from osmosis_kit.datasets.faults import Record, Unfit, listed
+from osmosis_kit.datasets.layouts import LAYOUTS, ROWS, Layout
+from osmosis_kit.datasets.paths import MISSING, lookup
+
+_LISTS = ("responses", "completions", "reference_tool_calls", "reference_topics")
+_MAP_IT = "Name its column with --map solution_str=COLUMN, or generate answers with `osmosis eval`."
+
+
+class Plan(NamedTuple):
+    layout: Layout
+    renamed: dict[str, str]
+    taken: dict[str, list[str]]  # each of our columns that is absent, and the record's candidates for it
+    nested: list[str]  # columns such as extra_info.level, as a flattened table has them
+    remark: str
+
+    def apply(self, record: Record) -> list[Record]:
+        row = {self.renamed.get(name, name): value for name, value in record.items()} if self.renamed else record
+        if self.nested:
+            self._nest(row)
+        for target, paths in self.taken.items():
+            self._take(row, target, paths[0] if self.layout.name != "nvidia" else _first_filled(row, paths))
+        return self.layout.finish(row)
+
+    def _nest(self, row: Record) -> None:
+        cells = {name.removeprefix("extra_info."): row.pop(name) for name in self.nested}
+        row["extra_info"] = {key: value for key, value in cells.items() if value not in (None, "")}
+
+    def _take(self, row: Record, target: str, path: str) -> None:
+        value = lookup(row, path)
+        if value is MISSING:
+            raise Unfit(f"the row has no {path}", f"Add it, or name another column with --map {target}=COLUMN.")
+        if value is None and target == "solution_str" and self.layout.answer:
+            return
+        row[target] = structure(value) if path in _LISTS else value
+        if path in ("responses", "completions"):  # each of the rows would carry all the answers
+            del row[path]
+
+
+def _first_filled(row: Record, paths: list[str]) -> str:
+    """One file of agentic rows serves several metrics, and leaves the others' references empty."""
+    return next((path for path in paths if row[path] not in (None, "")), paths[0])
+
+
+def plan_for(names: tuple[str, ...], chosen: Layout | None) -> Plan:
+    renamed = respellings(names)
+    columns = [renamed.get(name, name) for name in names]
+    layout = chosen or next((layout for layout in LAYOUTS if layout.fits(columns)), None)
+    if layout is None:
+        raise no_answer(names)
+    taken = {}
+    for target, candidates in layout.sources.items():
+        present = [path for path in candidates if path in columns or path.partition(".")[0] in columns]
+        if present and target not in columns:
+            taken[target] = present
+    nested = [name for name in columns if str(name).startswith("extra_info.") and "extra_info" not in columns]
+    return Plan(layout, renamed, taken, nested, _remark(layout, columns, taken))
+
+
+def no_answer(names: tuple[str, ...]) -> Unfit:
+    return Unfit(f"the row has no solution_str, the model's answer (its columns: {listed(names)})", _MAP_IT)
+
+
+def _remark(layout: Layout, columns: list[str], taken: dict[str, list[str]]) -> str:
+    if layout is ROWS or not (taken or layout.answer):
+        return ""
+    parts = [
+        f"{target} from {paths[0]}" + (f" (not {listed(paths[1:])})" if paths[1:] else "")
+        for target, paths in taken.items()
+    ]
+    if layout.answer and "solution_str" not in (*columns, *taken):
+        parts.insert(0, f"solution_str from {layout.answer}")
+    return f"read as the {layout.name} layout: {', '.join(parts)}. If that is wrong, use --map." if parts else ""
+
+
+def no_truth_remark(row: Record) -> str:
+    spare = [name for name in row if name in TRUTHS] or ["COLUMN"]
+    return f"a row has no ground_truth. If the reward needs one, name its column with --map ground_truth={spare[0]}."

@@ -1,0 +1,155 @@
+"""Turns records of any layout into our rows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any
+
+from osmosis_kit.datasets.columns import tidy
+from osmosis_kit.datasets.faults import BadRecord, Numbered, Record, Unfit, kind_of
+from osmosis_kit.datasets.layouts import LAYOUT_NAMES, LAYOUTS
+from osmosis_kit.datasets.mapping import ColumnMap
+from osmosis_kit.datasets.plans import Plan, no_answer, no_truth_remark, plan_for
+from osmosis_kit.datasets.records import invalid, numbered_records
+from osmosis_kit.datasets.source import Source, name_of
+from osmosis_kit.datasets.templates import Template
+from osmosis_kit.errors import ConfigError, DataError, did_you_mean
+from osmosis_kit.results import InvalidRow
+
+Notify = Callable[[str], None]
+_PATIENCE = 100  # if none of this many leading records fits, the fault is in the options and not in the rows
+_MOST_REMARKS = 10
+
+
+def read_rows(
+    source: Source,
+    *,
+    mapping: Mapping[str, str] | None = None,
+    template: str | None = None,
+    layout: str | None = None,
+    need_answer: bool = True,
+    notify: Notify | None = None,
+) -> Iterator[Record | InvalidRow]:
+    """Stream the rows of a file, or of standard input for "-". A broken line gives an `InvalidRow`.
+
+    `mapping` takes our columns from paths in each record: {"solution_str": "choices[0].text"}.
+    `template` is Jinja text that makes a row of `item`. `notify` hears each guess that is made.
+    """
+    converter = Converter(mapping, template, layout, need_answer, notify)
+    return _rows(numbered_records(source, converter.columns, converter.remark), converter, source)
+
+
+def rows_from_records(
+    records: Iterable[Mapping[str, Any] | InvalidRow],
+    *,
+    mapping: Mapping[str, str] | None = None,
+    template: str | None = None,
+    layout: str | None = None,
+    need_answer: bool = True,
+    notify: Notify | None = None,
+) -> Iterator[Record | InvalidRow]:
+    """`read_rows` for records from elsewhere, which are left unchanged."""
+    converter = Converter(mapping, template, layout, need_answer, notify)
+    return _rows(enumerate(map(_copied, records), 1), converter, None)
+
+
+def _copied(record: Any) -> Any:
+    if isinstance(record, Mapping):
+        return dict(record)
+    return record if isinstance(record, InvalidRow) else BadRecord(f"it is {kind_of(record)}, not an object")
+
+
+def _rows(records: Iterable[Numbered], converter: Converter, source: Source | None) -> Iterator[Record | InvalidRow]:
+    held: list[InvalidRow] = []
+    unfit: DataError | None = None
+    proven = False
+    for line, record in records:
+        try:
+            rows: list[Any] = [record] if isinstance(record, InvalidRow) else converter.convert(record, line)
+            proven = proven or isinstance(record, dict)
+        except BadRecord as fault:
+            rows = [invalid(source, line, fault, record.get("id") if isinstance(record, dict) else None)]
+            if isinstance(fault, Unfit):
+                unfit = unfit or DataError(fault.message, hint=fault.hint, path=source and name_of(source), line=line)
+        if unfit and not proven:
+            held += rows
+            if len(held) >= _PATIENCE:
+                raise unfit
+            continue
+        if held:
+            rows, held = held + rows, []
+        yield from rows
+    if unfit and not proven:
+        raise unfit
+
+
+class Converter:
+    """Applies the template, then the mapping, then the layout."""
+
+    def __init__(
+        self,
+        mapping: Mapping[str, str] | None = None,
+        template: str | None = None,
+        layout: str | None = None,
+        need_answer: bool = True,
+        notify: Notify | None = None,
+    ) -> None:
+        if layout is not None and layout not in LAYOUT_NAMES:
+            raise ConfigError(f"there is no layout {layout!r}", hint=did_you_mean(layout, LAYOUT_NAMES))
+        self._layout = next((each for each in LAYOUTS if each.name == layout), None)
+        self._steps: list[Template | ColumnMap] = [Template(template)] if template else []
+        self._steps += [ColumnMap(mapping)] if mapping else []
+        self._need_answer = need_answer
+        self._notify = notify
+        self._remarks: set[str] = set()
+        self._plans: dict[tuple[str, ...], Plan] = {}
+        self.columns = self._steps[0].columns if self._steps else []
+
+    def remark(self, text: str) -> None:
+        if self._notify and text and text not in self._remarks and len(self._remarks) < _MOST_REMARKS:
+            self._remarks.add(text)
+            self._notify(text)
+
+    def convert(self, record: Record | BadRecord, line: int) -> list[Record]:
+        if isinstance(record, BadRecord):
+            raise record
+        for step in self._steps:
+            record = step(record)
+        names = tuple(record)
+        plan = self._plans.get(names) or self._plan(names)
+        rows = plan.apply(record)
+        for row in rows:
+            if type(tidy(row).get("solution_str")) is not str:
+                self._without_answer(row, names)
+        if plan.remark:
+            self.remark(plan.remark)
+        if "ground_truth" not in rows[0]:
+            self.remark(no_truth_remark(rows[0]))
+        if type(rows[0].get("label", True)) is not bool:
+            self.remark("labels other than true and false are left out of agreement.")
+        return rows if len(rows) == 1 else _as_group(rows, line)
+
+    def _plan(self, names: tuple[str, ...]) -> Plan:
+        if len(self._plans) > 1000:
+            self._plans.clear()
+        plan = self._plans[names] = plan_for(names, self._layout)
+        return plan
+
+    def _without_answer(self, row: Record, names: tuple[str, ...]) -> None:
+        if not self._need_answer and row.get("solution_str") is None and ("prompt" in row or "messages" in row):
+            row.pop("solution_str", None)
+        elif "solution_str" in row:
+            raise BadRecord(f"solution_str is {kind_of(row['solution_str'])}; write the model's answer as text")
+        elif self._need_answer:
+            raise no_answer(names)
+        else:
+            raise Unfit("the row has no prompt", "Name its column with --map prompt=COLUMN.")
+
+
+def _as_group(rows: list[Record], line: int) -> list[Record]:
+    """The answers of one record form a group, and each gets an id that leads back to the record."""
+    for number, row in enumerate(rows):
+        origin = row.get("id", line)
+        row.setdefault("group", origin)
+        row["id"] = f"{origin}/{number}"
+    return rows

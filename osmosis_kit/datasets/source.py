@@ -1,0 +1,101 @@
+"""Opens a path or standard input as bytes or as text, without waiting for more than a pipe has sent."""
+
+from __future__ import annotations
+
+import codecs
+import gzip
+import io
+import os
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple, TextIO
+
+from osmosis_kit.datasets.faults import MOST_CHARACTERS, UNDECODABLE
+from osmosis_kit.errors import DataError, did_you_mean
+
+Source = str | os.PathLike[str]
+
+# A bad byte then spoils its own line only.
+codecs.register_error("osmosis.mark", lambda error: (UNDECODABLE, error.end))  # type: ignore[attr-defined]
+
+
+class Opened(NamedTuple):
+    stream: io.BufferedReader
+    head: bytes  # the first four bytes, which are still in `stream`
+    suffix: str  # in lower case, without .gz
+
+    def text(self) -> TextIO:
+        wide = self.head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        return io.TextIOWrapper(self.stream, "utf-16" if wide else "utf-8-sig", errors="osmosis.mark", newline="")
+
+
+class _Peeked(io.RawIOBase):
+    """A stream whose first bytes have been looked at. `peek` would not do: a pipe may hold only one."""
+
+    def __init__(self, stream: Any) -> None:
+        self._read = getattr(stream, "read1", stream.read)
+        self.head = b""
+        while len(self.head) < 4 and (more := self._read(4 - len(self.head))):
+            self.head += more
+        self._unread = self.head
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._unread or self._read(len(buffer))
+        data, self._unread = data[: len(buffer)], data[len(buffer) :]
+        buffer[: len(data)] = data
+        return len(data)
+
+
+def name_of(source: Source) -> str:
+    return "standard input" if source == "-" else os.fspath(source)
+
+
+@contextmanager
+def opened(source: Source) -> Iterator[Opened]:
+    with ExitStack() as stack:
+        try:
+            raw = _Peeked(_standard_input() if source == "-" else stack.enter_context(open(source, "rb", 0)))
+            if raw.head.startswith(b"\x1f\x8b"):
+                raw = _Peeked(gzip.GzipFile(fileobj=raw, mode="rb"))
+            suffix = Path(name_of(source).lower().removesuffix(".gz")).suffix
+            yield Opened(io.BufferedReader(raw, 1 << 16), raw.head, suffix)
+        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            hint = "Copy or download it again."
+            raise DataError(f"the gzip file is damaged: {error}", path=name_of(source), hint=hint) from None
+        except OSError as error:
+            raise DataError(error.strerror or str(error), path=name_of(source), hint=_hint(Path(source))) from None
+        except DataError as error:
+            error.path = error.path or name_of(source)
+            raise
+
+
+def _standard_input() -> Any:
+    # Unbuffered, because a thread that waits in sys.stdin's buffer would abort the interpreter's exit.
+    return getattr(sys.stdin.buffer, "raw", sys.stdin.buffer)
+
+
+def _hint(path: Path) -> str:
+    if os.path.isdir(path):
+        return "Name one file in this folder."
+    siblings = (other.name for other in path.parent.glob("*")) if not os.path.exists(path) else ()
+    close = did_you_mean(path.name, siblings)
+    return close if close.startswith("Did") else "Check the path and its permissions."
+
+
+def lines(text: TextIO, first: str = "") -> Iterator[str | None]:
+    """Each line, from `first` if that was read already. None stands for one past the limit, which is never held."""
+    line = first or text.readline(MOST_CHARACTERS + 2)
+    while line:
+        if len(line) > MOST_CHARACTERS and len(line.rstrip("\r\n")) > MOST_CHARACTERS:
+            while line and not line.endswith(("\n", "\r")):
+                line = text.readline(1 << 20)
+            yield None
+        else:
+            yield line
+        line = text.readline(MOST_CHARACTERS + 2)
