@@ -31,6 +31,13 @@ def mark_of(function: object) -> Mark | None:
     return found if isinstance(found, Mark) else None
 
 
+def as_text(ground_truth: Any) -> str:
+    """A ground truth as a parameter annotated `str` gets it: numbers and structures as JSON."""
+    import json
+
+    return ground_truth if isinstance(ground_truth, str) else json.dumps(ground_truth, ensure_ascii=False, default=str)
+
+
 def checked_score(value: Any) -> float:
     return value if isinstance(value, Score) else to_float(value)
 

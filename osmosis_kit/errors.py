@@ -29,6 +29,10 @@ class InvalidScore(OsmosisError, TypeError, ValueError):
     """A reward returned something other than a finite number."""
 
 
+class UnusableRow(OsmosisError):
+    """A row lacks something that the reward needs. Its result is an `invalid_row` error."""
+
+
 class JudgeError(OsmosisError):
     """A judge gave no usable verdict. It is `fatal` if no later row can succeed: a bad key, a spent budget."""
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterable, Mapping
 
-_SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL", re.IGNORECASE)
+_SECRET_NAME = re.compile(r"(KEY|TOKEN|CREDENTIALS?)(_?\d+)?$|API_?KEY|SECRET|PASSWORD", re.IGNORECASE)
 _URL_CREDENTIALS = re.compile(r"(?<=://)[^/@\s]{1,512}@")
 _SHORTEST = 8  # anything shorter would match ordinary text
 _registered: set[str] = set()
@@ -17,15 +18,16 @@ def register(secret: str | None) -> None:
         _registered.add(secret)
 
 
-def secrets() -> list[str]:
+def secrets(env: Mapping[str, str] = os.environ) -> list[str]:
     """The registered secrets, and the variables that are named like one or listed in $OSMOSIS_SECRET_NAMES."""
-    listed = os.environ.get("OSMOSIS_SECRET_NAMES", "").split(",")
-    names = (name for name in os.environ if name in listed or _SECRET_NAME.search(name))
-    values = {os.environ[name].strip() for name in names if name != "OSMOSIS_SECRET_NAMES"}
+    listed = env.get("OSMOSIS_SECRET_NAMES", "").split(",")
+    names = (name for name in env if name in listed or _SECRET_NAME.search(name))
+    values = {env[name].strip() for name in names if name != "OSMOSIS_SECRET_NAMES"}
     return sorted((value for value in values | _registered if len(value) >= _SHORTEST), key=len, reverse=True)
 
 
-def redact(text: str) -> str:
-    for secret in secrets():
+def redact(text: str, known: Iterable[str] | None = None) -> str:
+    """`known` is an earlier result of `secrets()`, which saves reading the environment each time."""
+    for secret in secrets() if known is None else (*known, *_registered):
         text = text.replace(secret, "[redacted]")
-    return _URL_CREDENTIALS.sub("[redacted]@", text)
+    return _URL_CREDENTIALS.sub("[redacted]@", text) if "://" in text else text

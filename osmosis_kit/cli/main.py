@@ -39,6 +39,7 @@ SECTIONS = {
         "promote": "Point a channel at a release.",
         "secrets": "Store a project's keys.",
         "connect": "Publish a project from GitHub push events.",
+        "ci": "Run a step of the GitHub workflow.",
         "login": "Store a platform's address and token.",
     },
     "Operate": {

@@ -33,6 +33,12 @@ def find_root(start: str | os.PathLike[str] | None = None) -> Path:
     return here
 
 
+def is_users(root: Path | None, filename: str) -> bool:
+    """Whether an absolute path is the repository's own, and not of an environment kept inside it."""
+    inside = root is not None and (filename + os.sep).startswith(os.path.join(root, ""))
+    return inside and "site-packages" not in filename[len(str(root)) :]
+
+
 def walk(folder: Path) -> Iterator[Path]:
     """Every file below `folder` in a fixed order, without hidden folders, caches and environments."""
     for current, folders, names in os.walk(folder):

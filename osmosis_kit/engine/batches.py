@@ -1,0 +1,198 @@
+"""Rows on their way to a worker and back."""
+
+from __future__ import annotations
+
+import contextlib
+import datetime
+import decimal
+import fractions
+import io
+import json
+import pickle
+from array import array
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Future, InvalidStateError
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+from osmosis_kit.engine import wire
+from osmosis_kit.results import InvalidRow, Result, RowError
+from osmosis_kit.scorer import Rows
+
+_AS_THEY_ARE = (
+    datetime.date,
+    datetime.time,
+    datetime.timedelta,
+    datetime.timezone,
+    decimal.Decimal,
+    fractions.Fraction,
+)
+
+
+class Job:
+    """One call of `submit`."""
+
+    def __init__(self, rows: Rows, finish: Callable[[list[Result]], list[Result]] | None = None) -> None:
+        self.rows = rows
+        self.future: Future[list[Result]] = Future()
+        self.strikes: dict[int, int] = {}  # by row: deaths that may or may not have been its doing
+        self._results: list[Any] = [None] * len(rows)
+        self._left = len(rows)
+        self._finish = finish
+        self.deliver(0, [])
+
+    def deliver(self, start: int, results: list[Result]) -> None:
+        self._results[start : start + len(results)] = results
+        self._left -= len(results)
+        if not self._left:
+            with contextlib.suppress(InvalidStateError):  # it was cancelled
+                self.future.set_result(self._finish(self._results) if self._finish else self._results)
+
+    def abort(self, error: BaseException) -> None:
+        with contextlib.suppress(InvalidStateError):
+            self.future.set_exception(error)
+
+
+class Span(NamedTuple):
+    """Adjacent rows of one job."""
+
+    job: Job
+    start: int
+    stop: int
+
+    def fail(self, error: RowError) -> None:
+        results = [Result(None, row_id(row)) for row in self.job.rows[self.start : self.stop]]
+        for result in results:
+            result.error = error
+        self.job.deliver(self.start, results)
+
+
+def row_id(row: Any) -> Any:
+    return row.get("id") if isinstance(row, Mapping) else row.id if isinstance(row, InvalidRow) else None
+
+
+class Backlog:
+    """The rows that no worker has. Jobs take turns, so a small one does not wait for a huge one."""
+
+    def __init__(self) -> None:
+        self.spans: deque[Span] = deque()
+        self.size = 0
+
+    def add(self, span: Span, *, first: bool = False) -> None:
+        (self.spans.appendleft if first else self.spans.append)(span)
+        self.size += span.stop - span.start
+
+    def take(self, most: int) -> list[Span]:
+        taken = []
+        while most and self.spans:
+            job, start, stop = self.spans.popleft()
+            self.size -= stop - start
+            if not job.future.done():
+                cut = min(stop, start + most)
+                taken.append(Span(job, start, cut))
+                most -= cut - start
+                if cut < stop:
+                    # A stream is read in order, so its chunks are finished in order. Only a huge job gives way.
+                    self.add(Span(job, cut, stop), first=stop - cut < 2048)
+        return taken
+
+
+class Batch:
+    """One message to a worker. While it scores the row at `index`, its cursor is `first + index + 1`."""
+
+    def __init__(self, spans: list[Span], first: int, columns: list[str] | None) -> None:
+        self.spans, self.first = spans, first
+        rows: list[Any] = []
+        for job, start, stop in spans:
+            rows += job.rows[start:stop]
+        self.size = len(rows)
+        try:
+            self._ids = [dict.get(row, "id") for row in rows]
+            self.message = _pack(first, rows, columns)
+        except Exception:
+            self._ids = [row_id(row) for row in rows]
+            self.message = _pack(first, [_sendable(row, columns) for row in rows], columns)
+
+    def between(self, low: int, high: int) -> Iterator[Span]:
+        """The spans that cover these indexes of the batch."""
+        offset = 0
+        for job, start, stop in self.spans:
+            span = Span(job, start + max(0, low - offset), min(stop, start + high - offset))
+            if span.start < span.stop:
+                yield span
+            offset += stop - start
+
+    def accept(self, reply: bytearray) -> tuple[int, float, bool]:
+        """Deliver a reply's results. Returns how many there were, their seconds, and whether the worker is spent."""
+        count, seconds, spent = wire.REPLY.unpack_from(reply)
+        end = wire.REPLY.size + 8 * count
+        results = list(map(Result, array("d", reply[wire.REPLY.size : end]), self._ids))
+        if not 0 < count == len(results):
+            raise ValueError("the reply does not fit its batch")
+        for index, detail in json.loads(reply[end:]) if len(reply) > end else ():
+            _apply(results[index], detail)
+        offset = 0
+        for job, start, stop in self.between(0, count):
+            job.deliver(start, results[offset : offset + stop - start])
+            offset += stop - start
+        return count, seconds, spent
+
+
+def _apply(result: Result, detail: dict[str, Any]) -> None:
+    if "error" in detail:
+        detail.update(score=None, error=RowError(**detail["error"]))
+    elif "skipped" in detail:
+        detail["score"] = None
+    vars(result).update(detail)
+
+
+class _PlainPickler(pickle.Pickler):
+    """Sends data alone, so that a worker never has to import the caller's classes."""
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, (type, InvalidRow, *_AS_THEY_ARE)) or value is ...:
+            return NotImplemented
+        if hasattr(value, "tolist"):  # numpy and torch
+            value = value.tolist()
+        elif hasattr(value, "model_dump"):
+            value = value.model_dump()
+        elif isinstance(value, str):
+            value = "".join(value)
+        elif isinstance(value, Mapping):
+            value = dict(value)
+        elif plain := next((kind for kind in (int, float, list, tuple) if isinstance(value, kind)), None):
+            value = plain(value)
+        else:
+            raise TypeError(f"a {type(value).__name__} is not data")
+        return wire.Unboxed, (value,)
+
+
+def plain_pickle(value: Any) -> bytes:
+    buffer = io.BytesIO()
+    pickler = _PlainPickler(buffer, pickle.HIGHEST_PROTOCOL)
+    pickler.fast = True  # no memo: quicker, and rows that shared an object each get their own
+    pickler.dump(value)
+    return buffer.getvalue()
+
+
+def _pack(first: int, rows: list[Any], columns: list[str] | None) -> bytes:
+    if columns is None:
+        return plain_pickle((first, rows, []))
+    required = [list(map(itemgetter(name), rows)) for name in columns[:2]]
+    return plain_pickle((first, None, [*required, *([row.get(name) for row in rows] for name in columns[2:])]))
+
+
+def _sendable(row: Any, columns: list[str] | None) -> dict[str, Any]:
+    """The row, or a stand-in that makes the worker report what is wrong with it."""
+    if isinstance(row, Mapping):
+        kept = {name: row.get(name, ...) for name in columns} if columns else {str(k): v for k, v in row.items()}
+        for name, value in kept.items():
+            try:
+                plain_pickle([[[[value]]]])  # as deep as it will lie in the batch, and a little more
+            except Exception as error:
+                why = "it is nested too deeply" if isinstance(error, (RecursionError, ValueError)) else error
+                return _sendable(InvalidRow(f"{name} cannot be sent to the reward: {why}"), columns)
+        return kept
+    problem = row if isinstance(row, InvalidRow) else InvalidRow(f"a row must be an object, not {type(row).__name__}")
+    return {"solution_str": problem, "ground_truth": ""}

@@ -1,0 +1,111 @@
+"""The processes that score one reward: starting them, and knowing what each has in hand."""
+
+from __future__ import annotations
+
+import pickle
+from collections import deque
+from typing import Any
+
+from osmosis_kit.engine.batches import Batch, Span
+from osmosis_kit.engine.imports import Import, as_error
+from osmosis_kit.engine.processes import Child, Family
+from osmosis_kit.engine.spec import Host, Limits, Target
+from osmosis_kit.engine.watchdog import TICK, Watchdog
+from osmosis_kit.scorer import RewardInfo
+
+
+class Hand:
+    """One worker, as the parent sees it."""
+
+    def __init__(self, child: Child, timeout: float, memory_mb: int) -> None:
+        self.child = child
+        self.watchdog = Watchdog(child, timeout, memory_mb)
+        self.batches: deque[Batch] = deque()
+        self.leaving = False
+        self._next_cursor = 0
+
+    def give(self, spans: list[Span], columns: list[str] | None) -> int:
+        """Send a batch, and return its size in bytes."""
+        batch = Batch(spans, self._next_cursor, columns)
+        self._next_cursor += batch.size
+        self.batches.append(batch)
+        message, batch.message = batch.message, b""
+        self.child.channel.send(message)
+        return len(message)
+
+
+class Crew:
+    """Imports the reward as it is made, and raises if that fails."""
+
+    def __init__(self, target: Target, limits: Limits, host: Host, order: dict[str, Any]) -> None:
+        self.family = Family(host)
+        self.hands: list[Hand] = []
+        self.importing: list[Import] = []
+        self._target, self._limits, self._order = target, limits, order
+        try:
+            first = self._import()
+            while not (greeting := first.outcome()):
+                self.family.pump(TICK)
+                first.watchdog.tick()
+            if "problem" in greeting:
+                raise as_error(greeting["problem"])
+        except BaseException:
+            self.family.close()
+            raise
+        self.info = RewardInfo.from_dict(greeting["info"])
+        self.columns: list[str] | None = greeting["columns"]
+        self.timeout = limits.rubric_timeout if self.info.judged else limits.timeout
+        self._template = first.child if greeting["fork_safe"] else None
+        if self._template:
+            self._template.channel.send(pickle.dumps("fork"))
+            self.hire()
+        else:
+            self._put_to_work(first.child)
+
+    @property
+    def forks(self) -> bool:
+        return self._template is not None
+
+    def _import(self) -> Import:
+        target, limits = self._target, self._limits
+        order = {"name": target.name, "memory_mb": limits.memory_mb, **self._order}
+        return Import(self.family, limits, target.root, target.path, **order)
+
+    def _enlist(self, child: Child) -> Hand:
+        self.hands.append(Hand(child, self.timeout, self._limits.memory_mb))
+        return self.hands[-1]
+
+    def _put_to_work(self, child: Child) -> None:
+        child.channel.send(pickle.dumps("work"))
+        self._enlist(child)
+
+    def hire(self) -> Hand | None:
+        """One more worker. None if it has to import the reward first; `admit` then takes it in."""
+        if self._template:
+            return self._enlist(self.family.spawn(self._template.channel))
+        self.importing.append(self._import())
+        return None
+
+    def admit(self) -> str | None:
+        """Take in the workers that have finished importing. Returns why one could not, if so."""
+        failure = None
+        for started in list(self.importing):
+            if greeting := started.outcome():
+                self.importing.remove(started)
+                if "problem" in greeting:
+                    failure = str(as_error(greeting["problem"]))
+                    self.family.dismiss(started.child)
+                else:
+                    self._put_to_work(started.child)
+        return failure
+
+    def dismiss(self, hand: Hand) -> None:
+        self.hands.remove(hand)
+        self.family.dismiss(hand.child)
+
+    def tick(self) -> None:
+        for started in self.importing:
+            started.watchdog.tick()
+        for hand in self.hands:
+            if hand.batches:
+                hand.watchdog.tick()

@@ -1,0 +1,105 @@
+"""Finds a repository's rewards by importing each module in a process of its own."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+from collections import deque
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from osmosis_kit.engine.imports import Import
+from osmosis_kit.engine.processes import Family
+from osmosis_kit.engine.spec import Host, Limits, Target, usable_cpus
+from osmosis_kit.engine.watchdog import TICK
+from osmosis_kit.errors import LoadError, NotFound, SandboxUnavailable, did_you_mean
+from osmosis_kit.repo.layout import reward_files
+from osmosis_kit.scorer import RewardInfo
+
+NO_REWARDS_HINT = "Put a function marked @osmosis_reward in reward_fn/, or run `osmosis init`."
+_DEFAULT_LIMITS, _THIS_HOST = Limits(), Host()
+
+
+class Problem(NamedTuple):
+    kind: str  # "import", "signature" or "duplicate"
+    path: str
+    line: int | None
+    message: str
+    hint: str
+
+
+class Survey(NamedTuple):
+    rewards: list[RewardInfo]
+    problems: list[Problem]
+
+
+def survey(
+    root: Path, limits: Limits = _DEFAULT_LIMITS, host: Host = _THIS_HOST, paths: Sequence[str] | None = None
+) -> Survey:
+    """The rewards in `paths`, or in the whole repository. One module's fault hides no other module."""
+    files = reward_files(root) if paths is None else paths
+    outcomes = dict(_import_each(root, files, limits, host))
+    rewards: dict[str, RewardInfo] = {}
+    problems = []
+    for outcome in (outcomes[path] for path in files):
+        if problem := outcome.get("problem"):
+            if problem.get("error") == "SandboxUnavailable":
+                raise SandboxUnavailable(problem["message"], hint=problem["hint"])
+            problems.append(Problem(*(problem.get(field) for field in Problem._fields)))
+        for info in map(RewardInfo.from_dict, outcome.get("rewards", ())):
+            if (first := rewards.setdefault(info.name, info)) is not info:
+                message = f"{info.name} is also defined at {first.path}:{first.line}"
+                problems.append(Problem("duplicate", info.path, info.line, message, "Rename one of the two."))
+    return Survey(list(rewards.values()), list(dict.fromkeys(problems)))  # a broken helper fails each importer alike
+
+
+def _import_each(root: Path, files: Sequence[str], limits: Limits, host: Host) -> Iterator[tuple[str, dict[str, Any]]]:
+    waiting, at_once = deque(files), limits.workers or usable_cpus()
+    while waiting:  # again only if a module killed the keeper
+        running: dict[str, Import] = {}
+        with contextlib.closing(Family(host)) as family:
+            while running or (waiting and family.alive):
+                while waiting and family.alive and len(running) < at_once:
+                    path = waiting.popleft()
+                    running[path] = Import(family, limits, root, path)
+                family.pump(TICK)
+                for path, started in list(running.items()):
+                    if outcome := started.outcome():
+                        family.dismiss(running.pop(path).child)
+                        yield path, outcome
+                    else:
+                        started.watchdog.tick()
+
+
+def find_target(root: Path, name: str, limits: Limits = _DEFAULT_LIMITS, host: Host = _THIS_HOST) -> Target:
+    """Where the reward `name` is. Imports are slow, so the files' text settles it where it can."""
+    definitions = {path: found for path in reward_files(root) if (found := _definitions(root / path, name))}
+    if list(definitions.values()) == [["marked"]]:
+        return Target(name, root, next(iter(definitions)))
+    found = survey(root, limits, host, list(definitions) or None)
+    for problem in found.problems:
+        if problem.kind == "duplicate" and problem.message.startswith(f"{name} "):
+            raise LoadError(problem.message, hint=problem.hint, path=problem.path, line=problem.line)
+    for info in found.rewards:
+        if info.name == name:
+            return Target(name, root, info.path)
+    if definitions and found.problems:
+        problem = found.problems[0]
+        raise LoadError(problem.message, hint=problem.hint, path=problem.path, line=problem.line)
+    if definitions:
+        path = next(iter(definitions))
+        hint = f"Decorate it with @osmosis_reward, or address it as {path}:{name}."
+        raise NotFound(f"{name} is not marked as a reward", path=path, hint=hint)
+    hint = did_you_mean(name, (info.name for info in found.rewards)) or NO_REWARDS_HINT
+    raise NotFound(f"no reward is called {name}", path=root, hint=hint)
+
+
+def _definitions(file: Path, name: str) -> list[str]:
+    """For each place where the file seems to define `name`, whether it is plainly "marked" or only "named"."""
+    if file.suffix == ".md":
+        return ["named"] * (re.sub(r"\W", "_", file.stem) == re.sub(r"\W", "_", name))
+    text = file.read_text("utf-8-sig", "replace")
+    marker = r"(^@[\w.]*(?:osmosis_\w+|reward_function).*\n)?"
+    pattern = rf"{marker}^[ \t]*(?:(?:async +)?def +{re.escape(name)} *\(|{re.escape(name)} *(?::[^=\n]+)?= *[\w.(]+\()"
+    return ["marked" if match[1] else "named" for match in re.finditer(pattern, text, re.MULTILINE)]

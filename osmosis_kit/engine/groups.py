@@ -1,0 +1,56 @@
+"""Makes one row of each group for a group reward, and spreads its results over the members again."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from osmosis_kit.engine.batches import Job, row_id
+from osmosis_kit.results import InvalidRow, Result
+from osmosis_kit.scorer import Rows, group_key
+
+
+def group_job(rows: Rows) -> Job:
+    groups: dict[str, list[int]] = {}
+    results: list[Any] = [None] * len(rows)
+    for index, row in enumerate(rows):
+        if problem := _problem(row):
+            results[index] = Result.failed("invalid_row", problem, row_id(row))
+        else:
+            groups.setdefault(str(group_key(row)), []).append(index)
+
+    def spread(outcomes: list[Result]) -> list[Result]:
+        for indexes, outcome in zip(groups.values(), outcomes, strict=True):
+            members = getattr(outcome, "members", None) or [outcome.to_dict()] * len(indexes)
+            for index, member in zip(indexes, members, strict=False):
+                results[index] = Result.from_dict({**member, "id": row_id(rows[index]), "usage": None})
+                results[index].trace = outcome.trace
+            results[indexes[0]].usage = outcome.usage  # once, so that sums are right
+        return results
+
+    return Job([_merged([rows[index] for index in indexes]) for indexes in groups.values()], spread)
+
+
+def _problem(row: Any) -> str | None:
+    if isinstance(row, InvalidRow):
+        return row.message
+    if not isinstance(row, Mapping) or not isinstance(row.get("solution_str"), str):
+        return "the row has no text in solution_str"
+    return None if group_key(row) else "a group reward needs a group or a prompt on each row"
+
+
+def _merged(members: list[Any]) -> dict[str, Any] | InvalidRow:
+    """The columns that all members share, with the first one's extra_info and every solution."""
+    first = members[0]
+    shared = {key: value for key, value in first.items() if all(_equal(value, row.get(key)) for row in members[1:])}
+    if "ground_truth" in first and "ground_truth" not in shared:
+        return InvalidRow("the rows of this group have different ground truths")
+    shared.pop("solutions", None)
+    return {**shared, "extra_info": first.get("extra_info"), "solution_str": [row["solution_str"] for row in members]}
+
+
+def _equal(left: Any, right: Any) -> bool:
+    try:
+        return left is right or bool(left == right)
+    except ValueError:  # arrays compare element by element
+        return repr(left) == repr(right)

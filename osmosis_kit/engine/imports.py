@@ -1,0 +1,48 @@
+"""Watches a child of the keeper while it imports a user's file."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Any
+
+from osmosis_kit.engine.processes import Child, Family
+from osmosis_kit.engine.spec import Limits
+from osmosis_kit.engine.watchdog import Watchdog, post_mortem
+from osmosis_kit.errors import LoadError, NotFound, OsmosisError, SandboxUnavailable
+
+_HINTS = {
+    "timeout": "Move slow work out of the import, or raise import_timeout in [tool.osmosis].",
+    "memory": "Load less at import, or raise memory_mb in [tool.osmosis].",
+    "crash": "Importing a module must not end the process.",
+}
+
+
+class Import:
+    def __init__(self, family: Family, limits: Limits, root: Path | None, path: str | None, **order: Any) -> None:
+        self.child: Child = family.start_import(root, path, **order)
+        self._family, self._root, self._path = family, root, path
+        # Loading a model is what imports are for, so they get more room than a row does.
+        self.watchdog = Watchdog(
+            self.child, limits.import_timeout, limits.memory_mb and max(8192, 4 * limits.memory_mb)
+        )
+
+    def outcome(self) -> dict[str, Any] | None:
+        """The child's greeting, which has a "problem" if the import failed. None while it is still at work."""
+        if self.child.channel.messages and not self.watchdog.verdict:
+            greeting: dict[str, Any] = json.loads(self.child.channel.messages.popleft())
+            if "problem" in greeting:
+                greeting["problem"].setdefault("path", self._path)
+            return greeting
+        if self.child.exit is None and self._family.alive:
+            return None
+        error = post_mortem(self.child, self.watchdog.verdict, self._root, self._family.secrets)
+        message = f"while importing: {error.message}"
+        problem = {"kind": "import", "path": error.path or self._path, "line": error.line}
+        return {"problem": {**problem, "message": message, "hint": _HINTS[error.kind]}}
+
+
+def as_error(problem: dict[str, Any]) -> OsmosisError:
+    known = {"NotFound": NotFound, "SandboxUnavailable": SandboxUnavailable}
+    family = known.get(problem.get("error", ""), LoadError)
+    return family(problem["message"], hint=problem["hint"], path=problem["path"], line=problem.get("line"))

@@ -1,0 +1,80 @@
+"""A reward, open on worker processes of this machine."""
+
+from __future__ import annotations
+
+import functools
+import os
+import pickle
+import threading
+import weakref
+from collections.abc import Mapping
+from concurrent.futures import Future
+from typing import Any
+
+from osmosis_kit.engine.batches import Job, plain_pickle
+from osmosis_kit.engine.crew import Crew
+from osmosis_kit.engine.dispatcher import Dispatcher
+from osmosis_kit.engine.groups import group_job
+from osmosis_kit.engine.spec import Host, Limits, Target
+from osmosis_kit.errors import ConfigError
+from osmosis_kit.results import Result
+from osmosis_kit.scorer import Rows, Scorer
+
+_RESERVED = ("solution_str", "solutions", "ground_truth", "extra_info")
+
+
+class Pool(Scorer):
+    """Imports the reward before it returns, and raises `LoadError` if that fails.
+
+    `instrument` names a function, "module:factory", that each worker calls after the import as
+    `factory(function, info) -> (function, collect)`. What `collect()` returns after a row is its `Result.trace`.
+    """
+
+    def __init__(
+        self,
+        target: Target,
+        limits: Limits | None = None,
+        host: Host | None = None,
+        params: Mapping[str, Any] | None = None,
+        instrument: str | None = None,
+    ) -> None:
+        self.target, self.commit = target, target.commit
+        self._limits = limits or Limits()
+        order = {"params": _checked(params or {}), "instrument": instrument}
+        self._make_crew = functools.partial(Crew, target, self._limits, host or Host(), order)
+        self._opening: dict[int, threading.Lock] = {}
+        self._open()
+
+    def _open(self) -> None:
+        self._dispatcher = Dispatcher(self._make_crew, self._limits, self.target.root)
+        self.info = self._dispatcher.info
+        self._close = weakref.finalize(self, _close_in, os.getpid(), self._dispatcher)
+        self._pid = os.getpid()
+
+    def submit(self, rows: Rows) -> Future[list[Result]]:
+        if self._pid != os.getpid():  # a fork has none of our threads, so it gets workers of its own
+            with self._opening.setdefault(os.getpid(), threading.Lock()):
+                if self._pid != os.getpid():
+                    self._open()
+        job = group_job(rows) if self.info.group else Job(rows)
+        if job.rows:
+            self._dispatcher.submit(job)
+        return job.future
+
+    def close(self) -> None:
+        self._close()
+
+
+def _close_in(pid: int, dispatcher: Dispatcher) -> None:
+    if os.getpid() == pid:
+        dispatcher.close()
+
+
+def _checked(params: Mapping[str, Any]) -> dict[str, Any]:
+    for name in _RESERVED:
+        if name in params:
+            raise ConfigError(f"{name} cannot be a parameter", hint="It comes from each row. Choose another name.")
+    try:
+        return dict(pickle.loads(plain_pickle(dict(params))))
+    except (TypeError, ValueError, RecursionError) as error:
+        raise ConfigError(f"the parameters cannot be sent to the reward: {error}", hint="Use JSON values.") from None

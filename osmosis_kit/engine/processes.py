@@ -1,0 +1,196 @@
+"""The parent's handles on the keeper and on the processes forked from it. Nothing here blocks on them."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import json
+import os
+import pickle
+import selectors
+import shutil
+import signal
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from osmosis_kit.engine import wire
+from osmosis_kit.engine.channel import Channel
+from osmosis_kit.engine.spec import Host
+from osmosis_kit.errors import LoadError
+from osmosis_kit.redact import secrets
+
+# Loads the kit from where we are, whichever interpreter runs it, and nothing from the working directory.
+_BOOT = """\
+import sys
+sys.path[:] = [entry for entry in sys.path if entry]
+from importlib.util import module_from_spec, spec_from_file_location
+spec = spec_from_file_location("osmosis_kit", sys.argv[1])
+sys.modules["osmosis_kit"] = kit = module_from_spec(spec)
+spec.loader.exec_module(kit)
+from osmosis_kit.engine.worker.keeper import main
+descriptor, parent, scratch = sys.argv[2:]
+del sys.argv[1:]
+main(int(descriptor), int(parent), scratch)
+"""
+# A fixed hash seed makes workers agree. The parallelism is ours, and a library's threads would rule out forking.
+_DEFAULT_ENV = {
+    "PYTHONHASHSEED": "0",
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "TOKENIZERS_PARALLELISM": "false",
+}
+
+
+class Child:
+    """A process forked by the keeper or by a template."""
+
+    def __init__(self, selector: selectors.BaseSelector, forker: Channel, number: int, order: Any) -> None:
+        self.forker, self.number = forker, number
+        self.pid: int | None = None
+        self.exit: int | None = None
+        self.output = b""  # the end of what it wrote to its descriptors 1 and 2
+        self.channel = Channel(selector)
+        self._selector = selector
+        self._slate = _slate_file()
+        self._pipe, far_pipe = os.pipe()
+        os.set_blocking(self._pipe, False)
+        selector.register(self._pipe, selectors.EVENT_READ, self.read_output)
+        descriptors = [self.channel.far_end.detach(), far_pipe, os.dup(self._slate)]
+        forker.send(pickle.dumps(("spawn", number, order)), descriptors)
+
+    def signal(self, number: int = signal.SIGKILL) -> None:
+        # By way of its forker: only that knows for sure that the pid is still this process.
+        self.forker.send(pickle.dumps(("signal", self.number, int(number))))
+
+    def read_output(self, _: int = 0) -> None:
+        with contextlib.suppress(BlockingIOError):
+            if self._pipe >= 0 and not (data := os.read(self._pipe, 2**16)):
+                self._close_pipe()
+            elif self._pipe >= 0:
+                self.output = (self.output + data)[-wire.PRINTED_ROOM :]
+
+    def slate(self, size: int = 2**16) -> bytes:
+        """Read, not mapped: a process that cut the file short could otherwise crash us."""
+        return os.pread(self._slate, size, 0).ljust(wire.WORDS.size, b"\0")
+
+    def cursor(self) -> int:
+        return int(wire.WORDS.unpack(self.slate(wire.WORDS.size))[wire.CURSOR])
+
+    def _close_pipe(self) -> None:
+        if self._pipe >= 0:
+            self._selector.unregister(self._pipe)
+            os.close(self._pipe)
+            self._pipe = -1
+
+    def close(self) -> None:
+        self.channel.close()
+        self._close_pipe()
+        os.close(self._slate)
+
+
+def _slate_file() -> int:
+    if hasattr(os, "memfd_create"):
+        descriptor = os.memfd_create("osmosis-slate")
+    else:
+        with tempfile.TemporaryFile() as file:
+            descriptor = os.dup(file.fileno())
+    os.ftruncate(descriptor, wire.SLATE_BYTES)
+    return descriptor
+
+
+class Family:
+    """A keeper and all that descends from it. One thread at a time may use it."""
+
+    def __init__(self, host: Host) -> None:
+        self.selector = selectors.DefaultSelector()
+        self.keeper = Channel(self.selector)
+        self.children: dict[int, Child] = {}
+        self._forkers = [self.keeper]
+        self._numbers = itertools.count(1)
+        self._confine = asdict(host.confine) if host.confine else None
+        self._scratch = os.path.realpath(tempfile.mkdtemp(prefix="osmosis-"))
+        env = {**_DEFAULT_ENV, **(os.environ if host.env is None else host.env), **host.extra_env}
+        self.secrets = secrets(env)
+        far_end, kit = self.keeper.far_end.fileno(), Path(__file__).parents[1] / "__init__.py"
+        try:
+            # A fresh interpreter inherits no threads, no GPU context and no need for a __main__ guard.
+            # Its own session keeps Ctrl-C and Ctrl-Z for the parent.
+            self._process = subprocess.Popen(
+                [str(host.python), "-c", _BOOT, str(kit), str(far_end), str(os.getpid()), self._scratch],
+                env={**env, "OSMOSIS_RUN_DIR": self._scratch},
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                pass_fds=[far_end],
+                start_new_session=True,
+            )
+        except OSError as error:
+            self.keeper.close()
+            self.selector.close()
+            os.rmdir(self._scratch)
+            raise LoadError(f"cannot start a worker: {error.strerror}", path=host.python) from None
+        finally:
+            self.keeper.far_end.close()
+
+    def start_import(self, root: Path | None, path: str | None, name: str | None = None, **more: Any) -> Child:
+        """A child of the keeper that imports one file; see `worker.startup`."""
+        order = {"root": root and os.path.realpath(root), "path": path, "name": name, "confine": self._confine, **more}
+        return self.spawn(self.keeper, order)
+
+    def spawn(self, forker: Channel, order: Any = None) -> Child:
+        if forker not in self._forkers:
+            self._forkers.append(forker)
+        child = Child(self.selector, forker, next(self._numbers), order)
+        self.children[child.number] = child
+        return child
+
+    def pump(self, timeout: float | None) -> None:
+        """Wait for something to happen, and take it in."""
+        for key, events in self.selector.select(timeout):
+            key.data(events)
+        for forker in self._forkers:
+            for report in _reports(forker):
+                if (child := self.children.get(report["number"])) and child.forker is forker:
+                    self._note(child, report)
+
+    def _note(self, child: Child, report: dict[str, Any]) -> None:
+        child.pid = report.get("pid", child.pid)
+        if "exit" in report:
+            while child.channel.read():  # its last words may have been overtaken by the report
+                pass
+            child.read_output()
+            child.output += report.get("why", "").encode()
+            child.exit = report["exit"]
+
+    @property
+    def alive(self) -> bool:
+        return all(forker.open for forker in self._forkers)
+
+    def dismiss(self, child: Child) -> None:
+        """End a child, and whatever it started."""
+        if child.exit is None:
+            child.signal()
+        self.children.pop(child.number).close()
+        living = [other.pid for other in self.children.values()]
+        self.keeper.send(pickle.dumps(("sweep", 0, living)))
+
+    def close(self) -> None:
+        self.keeper.close()
+        try:
+            self._process.wait(10)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            self._process.wait()
+        while self.children:
+            self.children.popitem()[1].close()
+        self.selector.close()
+        shutil.rmtree(self._scratch, ignore_errors=True)
+
+
+def _reports(forker: Channel) -> Iterator[dict[str, Any]]:
+    while forker.messages:
+        yield json.loads(forker.messages.popleft())

@@ -1,0 +1,97 @@
+"""What to run, within which limits, and where."""
+
+from __future__ import annotations
+
+import math
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from osmosis_kit.errors import ConfigError
+
+if TYPE_CHECKING:
+    from osmosis_kit.config import Settings
+
+
+@dataclass(frozen=True)
+class Target:
+    """The function `name` in the file `path` under `root`. With no root, the built-in of that name."""
+
+    name: str
+    root: Path | None = None
+    path: str | None = None
+    commit: str | None = None
+
+
+@dataclass(frozen=True)
+class Limits:
+    workers: int | None = None  # None: one for each CPU that this process may use
+    timeout: float = 5.0
+    rubric_timeout: float = 120.0
+    import_timeout: float = 120.0
+    memory_mb: int = 2048  # beyond what the import took; 0 for no cap
+    concurrency: int = 32  # the workers of a rubric or an async reward
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if (name, value) in (("workers", None), ("memory_mb", 0)):
+                continue
+            whole = not name.endswith("timeout")
+            if not isinstance(value, int if whole else (int, float)) or not value > 0:
+                raise ConfigError(f"{name} is {value!r}", hint=f"Give a positive {'whole ' * whole}number.")
+
+
+@dataclass(frozen=True)
+class Confinement:
+    """What a confined worker may do beyond reading its repository and writing to its scratch folder."""
+
+    network: bool = False
+    readable: tuple[str, ...] | None = None  # None: everything
+    writable: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Host:
+    """The interpreter and the surroundings of the workers."""
+
+    python: str = sys.executable
+    env: Mapping[str, str] | None = field(default=None, repr=False)  # None: ours
+    extra_env: Mapping[str, str] = field(default_factory=dict, repr=False)
+    confine: Confinement | None = None
+
+
+def limits_for(settings: Settings | None, **overrides: Any) -> Limits:
+    """The defaults, then the repository's settings, then each override that is not None."""
+    values = {limit.name: getattr(settings, limit.name, None) for limit in fields(Limits)}
+    overrides.setdefault("rubric_timeout", overrides.get("timeout"))
+    values.update((name, value) for name, value in overrides.items() if value is not None)
+    return Limits(**{name: value for name, value in values.items() if value is not None})
+
+
+def usable_cpus(cgroups: Path = Path("/sys/fs/cgroup"), membership: Path = Path("/proc/self/cgroup")) -> int:
+    """The CPUs of our affinity mask, or fewer under a cgroup's quota."""
+    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return max(1, min([count, *(math.ceil(quota) for quota in _quotas(cgroups, membership))]))
+
+
+def _quotas(cgroups: Path, membership: Path) -> Iterator[float]:
+    own = [Path(line.split(":", 2)[-1].lstrip("/")) for line in _read(membership).splitlines()]
+    for relative in {Path(), *own, *(parent for path in own for parent in path.parents)}:
+        old = cgroups / "cpu" / relative
+        for text in (
+            _read(cgroups / relative / "cpu.max"),
+            f"{_read(old / 'cpu.cfs_quota_us')} {_read(old / 'cpu.cfs_period_us')}",
+        ):
+            numbers = text.split()
+            if len(numbers) == 2 and all(map(str.isdigit, numbers)):  # "max" and -1 mean no quota
+                yield int(numbers[0]) / int(numbers[1])
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_text()
+    except OSError:
+        return ""

@@ -1,0 +1,131 @@
+"""Decides when a process has had its time or its memory, ends it, and says what it was doing."""
+
+from __future__ import annotations
+
+import codecs
+import contextlib
+import os
+import re
+import signal
+import time
+from pathlib import Path
+
+import psutil
+
+from osmosis_kit.engine import wire
+from osmosis_kit.engine.processes import Child
+from osmosis_kit.redact import redact
+from osmosis_kit.repo.layout import is_users
+from osmosis_kit.results import RowError
+
+TICK = 0.05
+_TIME_TO_DUMP = 0.5
+_FRAME = re.compile(r'^  File "(.*)", line (\d+) in (.*)$', re.MULTILINE)
+
+
+def tick_for(timeout: float) -> float:
+    return max(0.002, min(TICK, timeout / 10))
+
+
+class Watchdog:
+    """Times whatever one process's cursor points at.
+
+    Time counts while the process runs or sleeps. It does not count while the process waits for a
+    CPU, nor while we ourselves were not running to see it, so neither load nor suspension ends a row.
+    """
+
+    def __init__(self, child: Child, timeout: float, memory_mb: int) -> None:
+        self.verdict: tuple[str, str] | None = None  # an error's kind and message
+        self.cursor = -1
+        self._child = child
+        self._timeout = timeout
+        self._memory_mb = memory_mb
+        self._process: psutil.Process | None = None
+        self._resident_at_start: int | None = None
+        self._since = self._seen = self._cpu_before = self._spent = self._credit = 0.0
+        self._cpu: float | None = None
+
+    def rest(self) -> None:
+        """The process has nothing to do."""
+        if not self.verdict:
+            self.cursor = -1
+
+    def tick(self) -> None:
+        now = time.monotonic()
+        if self.verdict:
+            if now - self._seen > _TIME_TO_DUMP:
+                self._child.signal()
+        elif (cursor := self._child.cursor()) != self.cursor:
+            self.cursor, self._since, self._seen = cursor, now, now
+            self._spent, self._credit, self._cpu = 0.0, 0.0, None
+        elif self._child.pid:
+            with contextlib.suppress(psutil.Error):
+                self._process = self._process or psutil.Process(self._child.pid)
+                self.verdict = self._judge(self._process, now)
+            self._seen = now
+            if self.verdict:
+                self._child.signal(wire.DUMP_SIGNAL)
+
+    def _judge(self, process: psutil.Process, now: float) -> tuple[str, str] | None:
+        with process.oneshot():
+            cpu, running = sum(process.cpu_times()[:2]), process.status() == psutil.STATUS_RUNNING
+            resident = process.memory_info().rss
+        used = 0.0 if self._cpu is None else cpu - self._cpu
+        self._cpu = cpu
+        self._spent += used if running else max(used, min(now - self._seen, 4 * TICK))
+        self._resident_at_start = min(resident, self._resident_at_start or resident)
+        if self._memory_mb and resident - self._resident_at_start > self._memory_mb * 2**20:
+            return "memory", f"it needed more than {self._memory_mb} MB"
+        spent = min(self._spent, now - self._since)
+        if spent >= self._timeout + self._credit:
+            # Bounded, since a reward can load the machine by itself.
+            self._credit = min(_descendants_wait(process, now - self._since), 9 * self._timeout)
+            if spent >= self._timeout + self._credit:
+                return "timeout", f"no result after {self._timeout:g} s"
+        return None
+
+
+def _descendants_wait(process: psutil.Process, within: float) -> float:
+    """The longest that a process started for this row has waited for a CPU."""
+    waits = [0.0]
+    for descendant in process.children(recursive=True):
+        with contextlib.suppress(psutil.Error, OSError, IndexError):
+            if time.time() - descendant.create_time() < within + 2:  # start times are good to about a second
+                waits.append(int(Path(f"/proc/{descendant.pid}/schedstat").read_text().split()[1]) / 1e9)
+    return max(waits)
+
+
+def post_mortem(child: Child, verdict: tuple[str, str] | None, root: Path | None, secrets: list[str]) -> RowError:
+    """Why a process ended, from its exit status and what it left on its slate."""
+    kind, message = verdict or ("crash", _cause(child.exit))
+    slate = child.slate()
+    cursor, printed_by, length = wire.WORDS.unpack_from(slate)
+    printed = slate[wire.WORDS.size :][: min(length, wire.PRINTED_ROOM)] if printed_by == cursor else b""
+    output = redact((printed + child.output).decode(errors="replace"), secrets)[-wire.MOST_OUTPUT :] or None
+    root = root and Path(os.path.realpath(root))
+    frames = [(_unescaped(file), int(line), name) for file, line, name in _frames(slate)]
+    for file, line, name in frames:
+        if is_users(root, file):
+            path = os.path.relpath(file, root)
+            where = "stuck at" if kind == "timeout" else "at"
+            return RowError(kind, f"{message}, {where} {path}:{line} in {name}", path, line, output)
+    if frames and kind == "timeout":
+        message += f", stuck at {os.path.basename(frames[0][0])}:{frames[0][1]} in {frames[0][2]}"
+    return RowError(kind, message, output=output)
+
+
+def _frames(slate: bytes) -> list[tuple[str, str, str]]:
+    return _FRAME.findall(slate[wire.SLATE_BYTES :].decode("ascii", "replace"))
+
+
+def _unescaped(text: str) -> str:
+    return codecs.decode(text.encode("ascii", "replace"), "unicode_escape", "replace")
+
+
+def _cause(status: int | None) -> str:
+    if status is None:
+        return "the process that started the worker was killed"
+    if status >= 0:
+        return f"the process exited with status {status}"
+    names = {int(known): known.name for known in signal.Signals}
+    return f"the process was killed by {names.get(-status, f'signal {-status}')}"

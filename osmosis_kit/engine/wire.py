@@ -1,0 +1,61 @@
+"""What passes between the parent and its processes.
+
+Each message is a length and a body. The parent sends pickles. It only ever reads JSON and packed
+floats, since a worker runs code that we do not trust.
+
+Each process also shares a small file in memory with the parent, its slate, which outlives it:
+the cursor (which row it is on), the end of what that row printed, and room for a stack dump.
+"""
+
+from __future__ import annotations
+
+import json
+import signal
+import socket
+import struct
+from typing import Any
+
+LENGTH = struct.Struct("<Q")
+REPLY = struct.Struct("<Id?")  # rows done, seconds taken, whether to retire; then a float for each row, then JSON
+
+CURSOR, PRINTED_BY, PRINTED_LENGTH = range(3)  # the slate's first three 64-bit words
+WORDS = struct.Struct("3q")
+PRINTED_ROOM = 4000
+SLATE_BYTES = 4096  # a stack dump follows
+DUMP_SIGNAL = signal.SIGUSR2
+MOST_OUTPUT = 2000  # characters of output, or of a message, in an error
+
+
+class Unboxed:
+    """Unpickles as its argument, so that a pickler can put one value in the place of another."""
+
+    def __new__(cls, value: Any) -> Any:
+        return value
+
+
+def frame(body: bytes) -> bytes:
+    return LENGTH.pack(len(body)) + body
+
+
+def send_json(channel: socket.socket, message: Any) -> None:
+    channel.sendall(frame(json.dumps(message).encode()))
+
+
+def receive(channel: socket.socket) -> tuple[bytearray, list[int]]:
+    """Wait for a message and the descriptors that came with it. EOFError once the parent has gone."""
+    head, descriptors, _, _ = socket.recv_fds(channel, LENGTH.size, 3)
+    if not head:
+        raise EOFError
+    head += _exactly(channel, LENGTH.size - len(head))
+    return _exactly(channel, LENGTH.unpack(head)[0]), descriptors
+
+
+def _exactly(channel: socket.socket, size: int) -> bytearray:
+    data = bytearray(size)
+    rest = memoryview(data)
+    while rest:
+        count = channel.recv_into(rest)
+        if not count:
+            raise EOFError
+        rest = rest[count:]
+    return data

@@ -1,0 +1,81 @@
+"""Describes an exception in the user's terms: what it was, and at which of their lines."""
+
+from __future__ import annotations
+
+import os
+import traceback
+from pathlib import Path
+from typing import Any
+
+from osmosis_kit.engine.wire import MOST_OUTPUT
+from osmosis_kit.errors import InvalidScore, JudgeError, OsmosisError, SignatureError, UnusableRow
+from osmosis_kit.redact import redact
+from osmosis_kit.repo.layout import is_users
+
+_KINDS = (
+    (InvalidScore, "invalid_score"),
+    (UnusableRow, "invalid_row"),
+    (JudgeError, "judge"),
+    (MemoryError, "memory"),
+    (SystemExit, "crash"),
+)
+
+
+def place(error: BaseException, root: Path | None) -> dict[str, Any]:
+    """The innermost line of the user's that the exception names or passed through."""
+    places: list[tuple[Any, Any]] = [
+        (frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)
+    ]
+    if isinstance(error, SyntaxError):
+        places.append((error.filename, error.lineno))
+    elif isinstance(error, OsmosisError):
+        places.append((error.path, error.line))
+    for filename, line in reversed(places):
+        if filename and is_users(root, filename):
+            return {"path": os.path.relpath(filename, root), "line": line}
+    return {}
+
+
+def _message(error: BaseException) -> str:
+    if isinstance(error, SystemExit):
+        return f"the code called exit({error.code!r})"
+    if isinstance(error, OsmosisError):
+        return error.message
+    try:
+        text = error.msg if isinstance(error, SyntaxError) else str(error)
+    except Exception:
+        text = ""
+    return f"{type(error).__name__}: {text}" if text else type(error).__name__
+
+
+def _bounded(text: str) -> str:
+    text = redact(text)
+    return text if len(text) <= MOST_OUTPUT else f"{text[:MOST_OUTPUT]}..."
+
+
+def row_error(error: BaseException, root: Path | None, memory_mb: int) -> dict[str, Any]:
+    kind = next((kind for family, kind in _KINDS if isinstance(error, family)), "exception")
+    message = _message(error)
+    if kind == "memory" and memory_mb:
+        message = f"MemoryError: it needed more than {memory_mb} MB"
+    elif isinstance(error, OsmosisError) and error.hint:
+        message = f"{message.rstrip('.')}. {error.hint}"
+    fatal = isinstance(error, JudgeError) and error.fatal
+    return {"kind": kind, "message": _bounded(message), "fatal": fatal, **place(error, root)}
+
+
+def import_problem(error: BaseException, root: Path | None) -> dict[str, Any]:
+    hint = "Correct the module so that it imports."
+    if isinstance(error, OsmosisError):
+        hint = error.hint
+    elif isinstance(error, ModuleNotFoundError):
+        hint = f"Install {str(error.name).partition('.')[0]}, and list it under dependencies in pyproject.toml."
+    elif isinstance(error, SystemExit):
+        hint = 'Put code that runs as a script under `if __name__ == "__main__":`.'
+    return {
+        "kind": "signature" if isinstance(error, SignatureError) else "import",
+        "error": type(error).__name__,
+        "message": _bounded(_message(error)),
+        "hint": hint,
+        **place(error, root),
+    }

@@ -1,0 +1,138 @@
+"""Imports a user's file, and finds the rewards in it."""
+
+from __future__ import annotations
+
+import ast
+import inspect
+import sys
+from collections.abc import Callable
+from importlib import import_module, machinery, util
+from pathlib import Path
+from types import CodeType, ModuleType
+from typing import Any
+
+from osmosis_kit.compat.names import install_aliases
+from osmosis_kit.contract import mark_of, wrap
+from osmosis_kit.errors import NotFound, did_you_mean
+from osmosis_kit.repo.layout import REWARD_FOLDERS, is_users
+
+_LONE = "osmosis_file"  # the package under which a file outside any repository is imported
+
+
+class _SourceOnly(machinery.SourceFileLoader):
+    """Leaves no __pycache__ in the repository, and trusts none: it can miss an edit made within a second."""
+
+    def get_code(self, fullname: str) -> CodeType:
+        return self.source_to_code(self.get_data(self.path), self.path)
+
+
+def enter(root: Path) -> None:
+    """Let imports find the repository's own modules, and our versions of other libraries' names."""
+    finder = machinery.FileFinder.path_hook(
+        (machinery.ExtensionFileLoader, machinery.EXTENSION_SUFFIXES), (_SourceOnly, machinery.SOURCE_SUFFIXES)
+    )
+
+    def hook(folder: str) -> Any:
+        if not is_users(root, folder):
+            raise ImportError
+        return finder(folder)
+
+    sys.path_hooks.insert(0, hook)
+    sys.path_importer_cache.clear()
+    install_aliases()
+
+
+def import_file(root: Path, path: str) -> ModuleType:
+    file = root / path
+    if not file.is_file():
+        raise NotFound("no such file", path=path)
+    if Path(path).parts[0] in REWARD_FOLDERS:
+        sys.path.insert(0, str(root))
+        sys.path.append(str(file.parent))  # last, so that a reward_fn/math.py hides nothing
+        parts = Path(path).with_suffix("").parts
+        if not any("." in part for part in parts):
+            return import_module(".".join(parts).removesuffix(".__init__"))
+    return _import_alone(file)
+
+
+def _import_alone(file: Path) -> ModuleType:
+    """Relative imports work, but the packages around the file are not run: they may import a whole trainer."""
+    packages = [file.parent]
+    while (packages[0] / "__init__.py").exists() and (packages[0].parent / "__init__.py").exists():
+        packages.insert(0, packages[0].parent)
+    sys.path += [str(file.parent), *([str(packages[0].parent)] * (packages[0] / "__init__.py").exists())]
+    name = _LONE
+    for depth, folder in enumerate(packages):
+        name += f".{folder.name}" * bool(depth)
+        sys.modules[name] = package = ModuleType(name)
+        package.__path__ = [str(folder)]
+    name += "." + file.stem.replace(".", "_")
+    spec = util.spec_from_file_location(name, file, loader=_SourceOnly(name, str(file)))
+    assert spec and spec.loader
+    sys.modules[name] = module = util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def rewards_in(root: Path, path: str) -> list[tuple[str, Callable[..., Any], int]]:
+    """The name, function and line of each reward that a file defines. One that it only imports is not its own."""
+    if path.endswith(".md"):
+        from osmosis_kit.judges.markdown import load_rubric
+
+        rubric = load_rubric(root / path)
+        return [(rubric.__name__, rubric, 1)]
+    return _defined_in(import_file(root, path), root / path)
+
+
+def _defined_in(module: ModuleType, file: Path) -> list[tuple[str, Callable[..., Any], int]]:
+    values = {name: value for name, value in vars(module).items() if callable(value) and mark_of(value)}
+    found, seen = [], set()
+    for name, line, decorated in _bindings(ast.parse(file.read_bytes())):
+        value = values.get(name)
+        # A second decorated function of one name has replaced the first, which the parent reports.
+        if value is not None and not name.startswith("_") and (decorated or id(value) not in seen):
+            seen.add(id(value))
+            found.append((name, value, line))
+    return found
+
+
+def _bindings(node: ast.AST) -> list[tuple[str, int, bool]]:
+    """Each decorated `def` and each `name = call(...)` outside functions and classes."""
+    bindings: list[tuple[str, int, bool]] = []
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, (ast.FunctionDef, ast.AsyncFunctionDef)):
+            bindings += [(child.name, child.lineno, True)] * bool(child.decorator_list)
+        elif isinstance(child, (ast.Assign, ast.AnnAssign)) and isinstance(child.value, ast.Call):
+            targets = child.targets if isinstance(child, ast.Assign) else [child.target]
+            bindings += [(target.id, child.lineno, False) for target in targets if isinstance(target, ast.Name)]
+        elif isinstance(child, (ast.stmt, ast.ExceptHandler)) and not isinstance(child, ast.ClassDef):
+            # Under `if` or `try`, two definitions of one name are alternatives.
+            bindings += [(name, line, False) for name, line, _ in _bindings(child)]
+    return bindings
+
+
+def load(root: Path | None, path: str | None, name: str) -> tuple[Callable[..., Any], int]:
+    """One reward with its mark, and its line. An undecorated function is adapted."""
+    if root is None or path is None:
+        from osmosis_kit.rewards.catalog import find
+
+        return find(name), 0
+    if path.endswith(".md"):
+        return rewards_in(root, path)[0][1:]
+    module = import_file(root, path)
+    function = getattr(module, name, None)
+    if not callable(function):
+        functions = [key for key, value in vars(module).items() if inspect.isfunction(value)]
+        raise NotFound(f"no function is called {name}", path=path, hint=did_you_mean(name, functions))
+    line = _line_of(name, root / path)
+    if mark_of(function):
+        return function, line
+    from osmosis_kit.compat.foreign import adapt
+
+    return wrap(adapt(function)), line
+
+
+def _line_of(name: str, file: Path) -> int:
+    tree = ast.parse(file.read_bytes())
+    lines = [node.lineno for node in tree.body if getattr(node, "name", None) == name]
+    return max([*lines, *(line for bound, line, _ in _bindings(tree) if bound == name)], default=1)

@@ -1,0 +1,75 @@
+"""The first process of a pool. It runs no code of the user's, so it can always clean up."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shutil
+import signal
+import socket
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from osmosis_kit.engine.worker.forker import Forker, adopt_orphans, kill_group
+from osmosis_kit.engine.worker.startup import start
+
+
+class Keeper(Forker):
+    def __init__(self, channel: socket.socket, parent: int) -> None:
+        super().__init__(channel, start)
+        self._parent = parent
+
+    def wanted(self) -> bool:
+        # A fork of the parent may hold our socket open after the parent itself was killed.
+        return os.getppid() == self._parent
+
+    def obey(self, verb: str, number: int, argument: Any, descriptors: list[int]) -> None:
+        if verb == "sweep":
+            self.sweep(spared_groups={*argument, *self.children})
+        else:
+            super().obey(verb, number, argument, descriptors)
+
+    def sweep(self, spared_groups: Collection[int] = ()) -> None:
+        """Kill the processes that left a dead worker's group. Each death hands us the next generation."""
+        for _ in range(100):
+            strays = [pid for pid in _children() if pid not in self.children and _group(pid) not in spared_groups]
+            if not strays:
+                return
+            for pid in strays:
+                kill_group(pid)
+                with contextlib.suppress(OSError):
+                    os.kill(pid, signal.SIGKILL)
+                    os.waitpid(pid, 0)
+
+
+def _group(pid: int) -> int | None:
+    with contextlib.suppress(OSError):
+        return os.getpgid(pid)
+    return None
+
+
+def _children() -> list[int]:
+    own = os.getpid()
+    with contextlib.suppress(OSError):
+        return [int(pid) for pid in Path(f"/proc/{own}/task/{own}/children").read_text().split()]
+    children = []  # that file is an option of the kernel's build
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        with contextlib.suppress(OSError):
+            if int(stat.read_bytes().rpartition(b")")[2].split()[1]) == own:
+                children.append(int(stat.parent.name))
+    return children
+
+
+def main(descriptor: int, parent: int, scratch: str) -> None:
+    os.set_inheritable(descriptor, False)
+    signal.pthread_sigmask(signal.SIG_SETMASK, [])  # a mask is inherited from whichever thread started us
+    adopt_orphans()
+    keeper = Keeper(socket.socket(fileno=descriptor), parent)
+    try:
+        keeper.serve()
+    finally:
+        keeper.children.clear()
+        keeper.sweep()
+        shutil.rmtree(scratch, ignore_errors=True)
+    os._exit(0)

@@ -1,0 +1,70 @@
+"""A process's side of the memory that it shares with the parent; see `wire`."""
+
+from __future__ import annotations
+
+import faulthandler
+import io
+import mmap
+import os
+import signal
+import sys
+from typing import Any
+
+from osmosis_kit.engine import wire
+
+
+class Slate:
+    current: Slate
+
+    def __init__(self, descriptor: int) -> None:
+        self.descriptor = descriptor
+        self._memory = mmap.mmap(descriptor, wire.SLATE_BYTES)
+        self.words = memoryview(self._memory)[: wire.WORDS.size].cast("q")
+        self._printed = b""
+        os.lseek(descriptor, wire.SLATE_BYTES, os.SEEK_SET)
+        if not hasattr(Slate, "current"):  # a fork keeps its template's streams, which loggers may hold
+            sys.stdout, sys.stderr = _stream(1), _stream(2)
+        Slate.current = self
+        self.dump_on_signal(signal.SIG_DFL)
+
+    def dump_on_signal(self, afterwards: Any) -> None:
+        """faulthandler writes the stack from a C signal handler, so it works while C code holds the GIL."""
+        faulthandler.enable(self.descriptor, all_threads=False)
+        faulthandler.unregister(wire.DUMP_SIGNAL)
+        signal.signal(wire.DUMP_SIGNAL, afterwards)
+        faulthandler.register(wire.DUMP_SIGNAL, self.descriptor, all_threads=False, chain=True)
+
+    def printed(self) -> bytes:
+        """The end of what the current row has printed."""
+        return self._printed if self.words[wire.PRINTED_BY] == self.words[wire.CURSOR] else b""
+
+    def print(self, data: bytes) -> None:
+        self._printed = kept = (self.printed() + data[-wire.PRINTED_ROOM :])[-wire.PRINTED_ROOM :]
+        self._memory[wire.WORDS.size : wire.WORDS.size + len(kept)] = kept
+        self.words[wire.PRINTED_BY] = self.words[wire.CURSOR]
+        self.words[wire.PRINTED_LENGTH] = len(kept)
+
+
+class _Sink(io.RawIOBase):
+    """Takes Python's prints without a system call, so a chatty reward costs the parent nothing."""
+
+    def __init__(self, descriptor: int) -> None:
+        self._descriptor = descriptor
+        self.name = ("<stdout>", "<stderr>")[descriptor - 1]
+
+    def writable(self) -> bool:
+        return True
+
+    def fileno(self) -> int:
+        return self._descriptor
+
+    def close(self) -> None:
+        pass  # the next row still needs it
+
+    def write(self, data: Any) -> int:
+        Slate.current.print(bytes(data))
+        return len(data)
+
+
+def _stream(descriptor: int) -> io.TextIOWrapper:
+    return io.TextIOWrapper(_Sink(descriptor), "utf-8", "backslashreplace", write_through=True)  # type: ignore[type-var]

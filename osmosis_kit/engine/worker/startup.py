@@ -1,0 +1,126 @@
+"""What a child of the keeper does first: confine itself, import the user's file, and say what it found."""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import gc
+import inspect
+import os
+import pickle
+import socket
+import stat
+import sys
+import tempfile
+import threading
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from osmosis_kit.contract import mark_of
+from osmosis_kit.engine import wire
+from osmosis_kit.engine.worker import importing
+from osmosis_kit.engine.worker.calling import Caller, synchronous
+from osmosis_kit.engine.worker.faults import import_problem
+from osmosis_kit.engine.worker.forker import Forker, die_with_parent
+from osmosis_kit.engine.worker.loop import Worker
+from osmosis_kit.engine.worker.slate import Slate
+
+
+def start(channel: socket.socket, slate: Slate, order: dict[str, Any]) -> None:
+    """An order without a `name` asks only for the rewards in its file."""
+    root = Path(order["root"]) if order["root"] else None
+    try:
+        _settle(root, order["confine"])
+        if order["name"] is None:
+            assert root
+            found = importing.rewards_in(root, order["path"])
+            rewards = [_describe(name, reward, order["path"], line) for name, reward, line in found]
+            wire.send_json(channel, {"rewards": rewards})
+            return
+        before = _descriptors()
+        worker, greeting = _load(root, order)
+        greeting["fork_safe"] = _fork_safe(_descriptors() - before)
+    except BaseException as error:
+        wire.send_json(channel, {"problem": import_problem(error, root)})
+        return
+    wire.send_json(channel, greeting)
+    gc.freeze()  # collections then skip the import's objects, which stay shared between forks
+    if pickle.loads(wire.receive(channel)[0]) == "fork":
+        Forker(channel, worker.work).serve()
+    else:
+        worker.work(channel, slate)
+
+
+def _settle(root: Path | None, confinement: dict[str, Any] | None) -> None:
+    if root:
+        with contextlib.suppress(OSError):
+            if not confinement or confinement["readable"] is None:
+                sys.path.append(os.getcwd())  # a lone file may import from where it was run
+        os.chdir(root)
+        importing.enter(root)
+    if confinement is not None:
+        from osmosis_kit.sandbox import Policy, confine
+
+        scratch, readable = os.environ["OSMOSIS_RUN_DIR"], confinement["readable"]
+        if readable is not None:
+            readable = (*readable, str(Path(__file__).parents[2]), *([str(root)] if root else []))
+        os.environ["TMPDIR"] = tempfile.tempdir = scratch
+        confine(Policy(scratch, network=confinement["network"], readable=readable, writable=confinement["writable"]))
+        die_with_parent()  # a change of user clears it
+
+
+def _load(root: Path | None, order: dict[str, Any]) -> tuple[Worker, dict[str, Any]]:
+    reward, line = importing.load(root, order["path"], order["name"])
+    info = _describe(order["name"], reward, order["path"] or "", line)
+    caller, collect = Caller(reward, order["params"]), None
+    if caller.mark.judged and "osmosis_kit.judges" in sys.modules:
+        sys.modules["osmosis_kit.judges"].preload()
+    if caller.is_async:
+        caller.function = synchronous(caller.function)
+    if order["instrument"]:
+        from osmosis_kit.scorer import RewardInfo
+
+        module, _, name = order["instrument"].partition(":")
+        caller.function, collect = getattr(import_module(module), name)(caller.function, RewardInfo.from_dict(info))
+        caller.read_everything()
+    place = {"path": order["path"], "line": line} if root else {}
+    return Worker(caller, root, place, order["memory_mb"], collect), {"info": info, "columns": caller.columns()}
+
+
+def _describe(name: str, reward: Callable[..., Any], path: str, line: int) -> dict[str, Any]:
+    mark = mark_of(reward)
+    assert mark
+    return {
+        "name": name,
+        "path": path,
+        "line": line,
+        "doc": inspect.cleandoc(str(reward.__doc__ or "")),
+        "group": mark.group,
+        "judged": mark.judged or path.startswith("reward_rubric/"),
+        "is_async": inspect.iscoroutinefunction(mark.function),
+        "range": mark.range,
+        "waive": dict(mark.waive or {}),
+        "notes": mark.notes,
+    }
+
+
+def _descriptors() -> set[int]:
+    """The open descriptors whose position or stream two forks would share. A log opened to append has neither."""
+    shared = set()
+    for descriptor in range(3, 256):
+        with contextlib.suppress(OSError):
+            mode = os.fstat(descriptor).st_mode
+            if not (stat.S_ISCHR(mode) or stat.S_ISDIR(mode) or fcntl.fcntl(descriptor, fcntl.F_GETFL) & os.O_APPEND):
+                shared.add(descriptor)
+    return shared
+
+
+def _fork_safe(opened: set[int]) -> bool:
+    """A fork keeps one thread and no GPU context, and shares every open file and connection."""
+    threads = threading.active_count()
+    with contextlib.suppress(OSError):
+        threads = max(threads, len(os.listdir("/proc/self/task")))
+    cuda = getattr(sys.modules.get("torch"), "cuda", None)
+    return threads == 1 and not opened and not (cuda and cuda.is_initialized())

@@ -1,0 +1,103 @@
+"""Opens a reward by its address, wherever it lives."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+from collections.abc import Generator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from osmosis_kit.engine import Pool, Target, find_target, limits_for
+from osmosis_kit.errors import ConfigError, NotFound
+from osmosis_kit.repo.address import parse_address
+from osmosis_kit.repo.layout import REWARD_FOLDERS, find_root
+from osmosis_kit.scorer import AsyncScorer, Scorer
+
+if TYPE_CHECKING:
+    from osmosis_kit.config import Settings
+
+Folder = str | os.PathLike[str] | None
+
+
+def open_reward(
+    address: str,
+    *,
+    repo: Folder = None,
+    workers: int | None = None,
+    timeout: float | None = None,
+    memory_mb: int | None = None,
+    concurrency: int | None = None,
+    params: Mapping[str, Any] | None = None,
+    url: str | None = None,
+    token: str | None = None,
+) -> Scorer:
+    """Open `name`, `name@ref`, `project/name[@ref]`, `builtin:name` or `file.py:function`.
+
+    A ref is resolved once, here. Limits that are not given come from the repository's settings.
+    `url` and `token` choose the platform; without them, the environment and the stored login do.
+    """
+    overrides = {"workers": workers, "timeout": timeout, "memory_mb": memory_mb, "concurrency": concurrency}
+    parsed = parse_address(address)
+    if parsed.project:
+        from osmosis_kit.platform import connect
+
+        return connect(url, token).open(parsed.project, parsed.name, parsed.ref, params=params, **overrides)
+    target = local_target(address, repo)
+    settings = _settings(target.root)
+    params = {**(settings.params.get(target.name, {}) if settings else {}), **(params or {})}
+    return Pool(target, limits_for(settings, **overrides), params=params)
+
+
+def local_target(address: str, repo: Folder = None) -> Target:
+    """Where on this machine a reward's code is. A ref's files are written to the cache."""
+    parsed = parse_address(address)
+    if parsed.where == "platform":
+        hint = f"Clone the project, and name the reward as {parsed.name}@REF."
+        raise ConfigError(f"{address} is on the platform, and this needs its source", hint=hint)
+    if parsed.where == "builtin":
+        return Target(parsed.name)
+    if parsed.file:
+        return _file_target(parsed.file, parsed.name, repo)
+    root, commit = find_root(repo), None
+    if parsed.ref:
+        from osmosis_kit.repo.snapshot import snapshot
+
+        root, commit = snapshot(root, parsed.ref)
+    return dataclasses.replace(find_target(root, parsed.name, limits_for(_settings(root))), commit=commit)
+
+
+def _file_target(file: str, name: str, repo: Folder) -> Target:
+    given = Path(file).expanduser()
+    path = next((path.resolve() for path in (given, Path(repo or ".") / given) if path.is_file()), None)
+    if path is None:
+        raise NotFound("no such file", path=file, hint="Give its path from the working directory.")
+    root = next((folder.parent for folder in path.parents if folder.name in REWARD_FOLDERS), path.parent)
+    return Target(name, root, path.relative_to(root).as_posix())
+
+
+def _settings(root: Path | None) -> Settings | None:
+    if root is None or not (root / "pyproject.toml").is_file():
+        return None
+    from osmosis_kit.config import load_settings
+
+    return load_settings(root)
+
+
+class open_reward_async:
+    """`open_reward` for asyncio, with the same arguments. Use it with `async with`, or `await` it."""
+
+    def __init__(self, address: str, **options: Any) -> None:
+        self._address, self._options = address, options
+
+    async def __aenter__(self) -> AsyncScorer:
+        from asyncio import to_thread
+
+        self._scorer = AsyncScorer(await to_thread(open_reward, self._address, **self._options))
+        return self._scorer
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._scorer.close()
+
+    def __await__(self) -> Generator[Any, None, AsyncScorer]:
+        return self.__aenter__().__await__()
