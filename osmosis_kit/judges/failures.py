@@ -1,0 +1,41 @@
+"""How a call to a model fails. The first three have the Osmosis SDK's names, bases and attributes."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from osmosis_kit.errors import JudgeError
+
+
+class MissingAPIKeyError(JudgeError, RuntimeError):
+    """The provider needs a key and none was given."""
+
+    fatal = True
+
+
+class ProviderRequestError(JudgeError, RuntimeError):
+    """The provider refused, could not be reached, or gave no usable reply."""
+
+    def __init__(self, provider: str, model: str, detail: str, hint: str = "", fatal: bool = False) -> None:
+        super().__init__(f"{provider}/{model}: {detail}", hint=hint)
+        self.provider = provider
+        self.model = model
+        self.detail = detail
+        self.fatal = fatal
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.provider, self.model, self.detail, self.hint, self.fatal)
+
+
+class ModelNotFoundError(ProviderRequestError):
+    """The provider has no such model."""
+
+
+class RunStopped(JudgeError):
+    """No later row can succeed either: the budget is spent, or a setting is wrong."""
+
+    fatal = True
+
+
+class Unusable(ValueError):
+    """A reply arrived, but holds no verdict that can be scored. It is worth asking again."""

@@ -1,0 +1,149 @@
+"""Finds the judge's own verdict in its reply: JSON, bare or in a fence or in prose, or else tags.
+
+A judge may quote the answer, and an answer may hold a verdict of its own making. So whatever also
+stands in the material under judgement is passed over, and a reply with two different verdicts has none.
+"""
+
+from __future__ import annotations
+
+import ast
+import json
+import re
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from functools import cached_property
+from math import isfinite
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from osmosis_kit.judges.failures import Unusable
+from osmosis_kit.judges.schemas import schema_of
+
+Form = TypeVar("Form", bound=BaseModel)
+
+MOST_MARKS = 500  # objects and tags in one reply; each costs a pass over it
+_PROSE = ("explanation", "reason", "reasoning", "think")
+_THINKING = ("think", "thinking")
+_MARK = re.compile(r"""\{\s*"|<(/?)([\w-]{1,64})>""")
+_FENCE = re.compile(r"\w+-[0-9a-f]{12}")
+_SPELLING = re.compile(r"""\\[nrt]|[\s\\"'`]|\.0+(?!\d)""")
+
+
+class _Material:
+    """The untrusted text, compared without regard to spacing, quotes and case."""
+
+    def __init__(self, texts: Iterable[str]) -> None:
+        self._texts = texts
+
+    @cached_property
+    def _squeezed(self) -> str:
+        return _SPELLING.sub("", "\0".join(text for text in self._texts if "{" in text or "<" in text)).lower()
+
+    def holds(self, text: str) -> bool:
+        return bool(self._squeezed) and _SPELLING.sub("", text).lower() in self._squeezed
+
+
+def read_verdict(reply: str, form: type[Form], material: Iterable[str] = ()) -> Form:
+    """The verdict in `reply`, checked against `form`. Raises `Unusable`."""
+    fields = schema_of(form)["properties"]
+    found, thought = _scan(reply, fields, _Material(material))
+    if not found:
+        raise Unusable(f"the reply holds none of its own: {reply.strip()[:80]!r}")
+    verdicts = [_checked(values, form, thought) for values in found]
+    if len({verdict.model_dump_json(exclude=set(_PROSE)) for verdict in verdicts}) > 1:
+        raise Unusable("the reply holds several that differ")
+    return verdicts[-1]
+
+
+def _scan(reply: str, fields: Collection[str], material: _Material) -> tuple[list[dict[str, Any]], str]:
+    """The candidate verdicts after the last end of thinking, and the thinking."""
+    objects: list[dict[str, Any]] = []
+    tags: list[tuple[str, str]] = []
+    thought, thinking = "", reply.lstrip().startswith(("<think>", "<thinking>"))
+    for name, value, start, end in _marks(reply, {*fields, *_PROSE} - set(_THINKING)):
+        if name == "/think":  # it may stand alone: some chat templates open the block in the prompt
+            objects, tags, thought, thinking = [], [], reply[:start].strip(), False
+        elif material.holds(reply[start:end]):
+            continue
+        elif name:
+            tags.append((name, value))
+        elif _decides(value, fields):
+            objects.append(value)
+    if thinking:
+        raise Unusable("the reply never stops thinking")
+    if _decides(dict(tags), fields):
+        objects.append(_unambiguous(tags))
+    return objects, re.sub(r"^<think(ing)?>\s*", "", thought)
+
+
+def _marks(reply: str, names: Collection[str]) -> Iterator[tuple[str, Any, int, int]]:
+    """(name, value, start, end) of each outermost tag in `names`, JSON object (no name) and end of thinking."""
+    decoder, position = json.JSONDecoder(strict=False, object_pairs_hook=_unambiguous), 0
+    wanted = {name.lower(): name for name in names}
+    budget = MOST_MARKS
+    while mark := _MARK.search(reply, position):
+        position, closing, tag = mark.end(), mark[1], (mark[2] or "").lower()
+        if closing and tag in _THINKING:
+            yield "/think", None, mark.start(), position
+        elif closing or (tag and tag not in wanted and not _FENCE.fullmatch(tag)):
+            continue
+        elif not tag:
+            try:
+                value, position = decoder.raw_decode(reply, mark.start())
+                yield "", value, mark.start(), position
+            except (json.JSONDecodeError, RecursionError):
+                pass
+            except ValueError as error:  # a key given twice, or a number of endless digits
+                raise Unusable(str(error)[:80]) from None
+        elif (close := reply.find(f"</{mark[2]}>", position)) >= 0:
+            value, position = reply[position:close].strip(), close + len(mark[0]) + 1
+            if tag in wanted:  # else it is our own fence, echoed with the material inside
+                yield wanted[tag], value, mark.start(), position
+        if (budget := budget - 1) < 0:
+            raise Unusable("the reply is a heap of tags and braces")
+
+
+def _decides(values: Collection[str], fields: Collection[str]) -> bool:
+    return any(name in fields and name not in _PROSE for name in values)
+
+
+def _unambiguous(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    values = dict(pairs)
+    for name, value in pairs:
+        if name not in _PROSE and value is not values[name] and value != values[name]:
+            raise Unusable(f"the reply gives {name} twice")
+    return values
+
+
+def _checked(values: dict[str, Any], form: type[Form], thought: str) -> Form:
+    fields = schema_of(form)["properties"]
+    prose = next((values[name] for name in _PROSE if values.get(name)), thought)
+    values = {name: prose for name in _PROSE if name in fields and prose} | values
+    values = {name: _typed(name, value, fields[name]) for name, value in values.items() if name in fields}
+    try:
+        return form.model_validate(values)
+    except ValidationError as errors:
+        error = errors.errors()[0]
+    given = "" if error["type"] == "missing" else f" (it is {ascii(error['input'])[:60]})"
+    raise Unusable(f"{'.'.join(map(str, error['loc'])) or 'the verdict'}: {error['msg']}{given}")
+
+
+def _typed(name: str, value: Any, field: dict[str, Any]) -> Any:
+    """A tag holds only text, so a list, a number or an object in one is read as a literal."""
+    types = {option.get("type") for option in field.get("anyOf", [field])}
+    if isinstance(value, str) and "string" not in types:
+        value = _literal(value, "array" in types)
+    if types & {"number", "integer"} and (
+        isinstance(value, bool) or (isinstance(value, float) and not isfinite(value))
+    ):
+        raise Unusable(f"{name} is {value}, not a number")
+    return value
+
+
+def _literal(text: str, is_list: bool) -> Any:
+    for parse in (json.loads, ast.literal_eval):
+        with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+            value = parse(text)
+            return [value] if is_list and not isinstance(value, list | tuple | None) else value
+    return [] if is_list and not text else text
