@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from contextlib import suppress
 from typing import Any
 
 from osmosis_kit.datasets.faults import BadRecord, Record, kind_of
@@ -45,10 +46,8 @@ def _called(call: Any) -> Any:
     if not isinstance(function, dict):
         return function
     arguments = function.get("arguments", function.get("args"))
-    try:
-        arguments = json.loads(arguments)
-    except (TypeError, ValueError, RecursionError):
-        pass  # an object already, or a malformed call that the reward should see as it is
+    with suppress(TypeError, ValueError, RecursionError):  # an object already, or malformed and shown as it is
+        arguments = json.loads(arguments)  # type: ignore[arg-type]
     return {"name": function.get("name"), "arguments": arguments}
 
 

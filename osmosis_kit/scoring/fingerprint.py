@@ -1,0 +1,93 @@
+"""Digests of everything that a run's scores depend on, so that a resumed run cannot mix two kinds of score."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from osmosis_kit.config import load_settings
+from osmosis_kit.repo.address import parse_address
+from osmosis_kit.repo.layout import EXAMPLES_SUFFIX, REWARD_FOLDERS, walk
+from osmosis_kit.scorer import Scorer
+from osmosis_kit.version import __version__
+
+# What is put right after a stop, or only sets the pace, is left out.
+_NEUTRAL = ("workers", "concurrency", "notify", "key", "budget", "max_requests", "max_cost", "rate", "retries", "cache")
+_JUDGE_VARIABLES = ("OSMOSIS_JUDGE_MODEL", "OSMOSIS_JUDGE_PROVIDER")
+
+
+def fingerprint(
+    data: Path | None, scorers: Mapping[str, Scorer], root: Path, options: Mapping[str, Any], output: Path
+) -> dict[str, str]:
+    """A digest under the name by which a message calls each part. Digests keep secrets out of the file.
+
+    `data` is None for a pipe, whose rows are checked one by one instead.
+    """
+    parts = {"the kit's version": __version__, "the list of rewards": _digest(list(scorers))}
+    parts["the data"] = _file_digest(data) if data else "a pipe"
+    for name, value in options.items():
+        if name not in _NEUTRAL:
+            flag = {"params": "param", "mapping": "map"}.get(name, name).replace("_", "-")
+            parts[f"--{flag}"] = _digest(value or None)
+    for address, scorer in scorers.items():
+        parts[f"the commit of {address}"] = scorer.commit or ""
+        if not scorer.commit:
+            parts[f"the settings of {address}"] = _digest(_settings(root, scorer))
+            parts |= _sources(address, root, {output.resolve(), data and data.resolve()})
+        if scorer.info.judged:
+            parts |= {f"${name}": _digest(os.environ.get(name)) for name in _JUDGE_VARIABLES}
+    return parts
+
+
+def changes(before: Mapping[str, str], now: Mapping[str, str]) -> list[str]:
+    """A file that was added since is no change: nothing that ran can have used it."""
+    if before.get("the list of rewards") != now["the list of rewards"]:
+        return ["the list of rewards"]
+    return [name for name, digest in before.items() if now.get(name) != digest]
+
+
+def _settings(root: Path, scorer: Scorer) -> Any:
+    settings = load_settings(root)
+    judge = {key: value for key, value in settings.judge.items() if not any(word in key for word in _NEUTRAL)}
+    limits = [settings.rubric_timeout, judge] if scorer.info.judged else [settings.timeout]
+    return [*limits, settings.memory_mb, settings.params.get(scorer.info.name)]
+
+
+def _sources(address: str, root: Path, ours: Collection[Path | None]) -> dict[str, str]:
+    parsed = parse_address(address)
+    if parsed.where == "builtin":
+        return {}
+    if parsed.file:
+        file = Path(parsed.file) if Path(parsed.file).is_file() else root / parsed.file
+        files = sorted(file.parent.glob("*.py"))
+    else:
+        files = list(_repository_sources(root))
+    readable = (path for path in files if path.is_file() and os.access(path, os.R_OK) and path.resolve() not in ours)
+    return {str(path if parsed.file else path.relative_to(root)): _file_digest(path) for path in readable}
+
+
+def _repository_sources(root: Path) -> Iterator[Path]:
+    """Any module may be a helper, and any file beside a reward may be its data."""
+    for path in walk(root):
+        top = path.relative_to(root).parts[0]
+        if top in REWARD_FOLDERS:
+            if not path.name.endswith((EXAMPLES_SUFFIX, ".log")):
+                yield path
+        elif path.suffix == ".py" and top != "tests":
+            yield path
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()
+
+
+def _file_digest(path: Path) -> str:
+    digest = hashlib.sha256()
+    with open(path, "rb") as file:
+        while block := file.read(1 << 20):
+            digest.update(block)
+    return digest.hexdigest()
