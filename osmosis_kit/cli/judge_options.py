@@ -1,0 +1,72 @@
+"""The options that steer judges. Workers inherit our environment, so each flag sets its variable."""
+
+from __future__ import annotations
+
+import functools
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+_OPTIONS = [
+    click.option("--judge", metavar="PROVIDER/MODEL", help="The judge of the rewards that name none."),
+    click.option("--judge-url", metavar="URL", help="That judge's base URL."),
+    click.option("--judge-rpm", type=click.FloatRange(0, min_open=True), metavar="N", help="Requests a minute."),
+    click.option("--budget-tokens", type=click.IntRange(0), metavar="N", help="Stop once judges have used N tokens."),
+    click.option("--budget-requests", type=click.IntRange(0), metavar="N", help="Stop after N requests to judges."),
+    click.option("--record", is_flag=True, help="Call judges, and keep their replies in reward_rubric/recordings/."),
+    click.option("--replay", is_flag=True, help="Call no judge: use the recorded replies."),
+    click.option("--no-judge-cache", is_flag=True, help="Ask judges again, whatever the cache holds."),
+    click.option("--check-judge", is_flag=True, help="Try the default judge on one question before the run."),
+]
+
+
+@contextmanager
+def judge_settings(settings: Mapping[str, object]) -> Iterator[None]:
+    """Within the block, pools that open use these fields of `judges.Model`. None leaves a field alone."""
+    wanted = {f"OSMOSIS_JUDGE_{name.upper()}": str(value) for name, value in settings.items() if value is not None}
+    before = {name: os.environ[name] for name in wanted if name in os.environ}
+    os.environ.update(wanted)
+    try:
+        yield
+    finally:
+        for name in wanted:
+            os.environ.pop(name, None)
+        os.environ.update(before)
+
+
+def judge_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Adds the judges' flags. The command gets no argument: they hold for whatever it opens."""
+
+    @functools.wraps(command)
+    def gathered(*args: Any, check_judge: bool, **kwargs: Any) -> Any:
+        with judge_settings(_take_settings(kwargs)):
+            if check_judge:
+                from osmosis_kit import judges
+
+                with judge_settings({"repo": kwargs.get("root")}):
+                    judges.check_judge()
+            return command(*args, **kwargs)
+
+    return functools.reduce(lambda inner, option: option(inner), reversed(_OPTIONS), gathered)  # type: ignore[arg-type]
+
+
+def _take_settings(flags: dict[str, Any]) -> dict[str, object]:
+    record, replay, judge = flags.pop("record"), flags.pop("replay"), flags.pop("judge")
+    if record and replay:
+        raise click.UsageError("Give --record or --replay, not both.")
+    settings = {
+        "mode": "record" if record else "offline" if replay else None,
+        "base_url": flags.pop("judge_url"),
+        "requests_per_minute": flags.pop("judge_rpm"),
+        "budget_tokens": flags.pop("budget_tokens"),
+        "budget_requests": flags.pop("budget_requests"),
+        "cache": False if flags.pop("no_judge_cache") else None,
+    }
+    if judge:
+        from osmosis_kit.judges.settings import stated
+
+        settings |= stated(judge)
+    return settings
