@@ -27,7 +27,7 @@ class Policy(NamedTuple):
     """`scratch` and `writable` may be changed. With `readable=None` everything may be read.
 
     `processes` caps processes and threads together. The value 1 is stricter: the process may start
-    threads but no other process, sees no other in /proc, and changes no file's mode, owner or times.
+    threads but no other process or program, sees none in /proc, and changes no file's mode, owner or times.
     """
 
     scratch: str

@@ -109,7 +109,7 @@ def _socket_rules(network: bool, abi: int) -> Iterator[Rule]:
 
 
 def _rules_when_alone() -> Iterator[Rule]:
-    yield from ((name, [_DENY]) for name in ("fork", "vfork", "tkill", "pidfd_send_signal"))
+    yield from ((name, [_DENY]) for name in ("fork", "vfork", "execve", "execveat", "tkill", "pidfd_send_signal"))
     yield "clone", _only(0, _CLONE_THREAD, mask=_CLONE_THREAD | _CLONE_NAMESPACES)
     for name in ("kill", "tgkill", "rt_sigqueueinfo", "rt_tgsigqueueinfo"):
         yield name, _only(0, _OWN_PID)

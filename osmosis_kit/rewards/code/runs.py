@@ -1,0 +1,109 @@
+"""Runs a program against its tests in confined processes, and tallies the cases."""
+
+from __future__ import annotations
+
+import json
+import os
+import tempfile
+import zlib
+from typing import NamedTuple
+
+from osmosis_kit.errors import SandboxUnavailable
+from osmosis_kit.rewards.code.assertions import Assertions
+from osmosis_kit.rewards.code.launcher import MAX_OUTPUT, Caps, Launcher, borrow_launcher, new_scratch, socket_pair
+from osmosis_kit.rewards.code.outputs import same_output
+from osmosis_kit.rewards.code.references import StreamCase
+from osmosis_kit.rewards.code.watchdog import Watchdog
+from osmosis_kit.rewards.verdicts import Unreadable, quoted
+
+
+class Tally(NamedTuple):
+    passed: int
+    total: int
+    failure: str | None = None  # the first
+    readable: bool = True
+
+
+def run_assertions(sources: tuple[str, ...], tests: Assertions, caps: Caps, partial: bool) -> Tally:
+    """Raises Unreadable if the tests turn out to be at fault."""
+    with borrow_launcher() as launcher:
+        left, right = socket_pair()
+        with left, right:
+            tester = launcher.start("tests", caps, [left.fileno()])
+            program = launcher.start("program", caps, [right.fileno()])
+        tester.begin(tests._asdict() | {"partial": partial, "seed": zlib.crc32(repr(tests.labels).encode())})
+        program.begin(sources)
+        report, breach = Watchdog(caps.seconds).collect(tester.channel, [tester, program])
+        status = launcher.end()[0]
+    events = [json.loads(line) for line in report.split(b"\n")[:-1]]
+    if breach:
+        events.append(["wrong", breach])
+    elif not events or events[-1][0] in ("passed", "failed"):
+        raise SandboxUnavailable(f"the tests' process ended with status {status} and no verdict")
+    return _tally(events, tests.labels)
+
+
+def _tally(events: list[list], labels: tuple[str, ...]) -> Tally:
+    ending, cause = events[-1]
+    if ending == "reference":
+        raise Unreadable(cause)
+    failed = [event[1:] for event in events if event[0] == "failed"]
+    passed = {event[1] for event in events if event[0] == "passed"} - {number for number, _ in failed}
+    if failed:
+        number, error = failed[0]
+        cause = f"{labels[number]} fails" + ("" if error.startswith("AssertionError") else f" with {error}")
+    elif ending == "finished":
+        if not passed:
+            raise Unreadable("the tests finish without reaching an assertion")
+        return Tally(len(passed), len(passed))
+    return Tally(min(len(passed), len(labels) - 1), len(labels), cause, ending != "unreadable")
+
+
+def run_streams(sources: tuple[str, ...], cases: list[StreamCase], caps: Caps, partial: bool) -> Tally:
+    """A new process for each case. The expected output never leaves this one."""
+    watchdog, passed, first = Watchdog(caps.seconds), 0, None
+    with borrow_launcher() as launcher:
+        for number, case in enumerate(cases, 1):
+            outcome, cause = _run_case(launcher, watchdog, sources, case, caps)
+            if outcome == "unreadable":
+                return Tally(0, len(cases), cause, readable=False)
+            passed += outcome == "passed"
+            if outcome != "passed":
+                first = first or f"case {number}: {cause}"
+                if not partial or watchdog.out_of_time():
+                    break
+    return Tally(passed, len(cases), first)
+
+
+def _run_case(
+    launcher: Launcher, watchdog: Watchdog, sources: tuple[str, ...], case: StreamCase, caps: Caps
+) -> tuple[str, str]:
+    scratch = new_scratch()
+    # Files rather than pipes: fast solutions ask for the size of their input, and the kernel caps a file.
+    with tempfile.TemporaryFile(dir=scratch) as stdin, tempfile.TemporaryFile(dir=scratch) as stdout:
+        stdin.write(case.input.encode(errors="replace"))
+        stdin.seek(0)
+        child = launcher.start("script", caps, [stdin.fileno(), stdout.fileno()], scratch)
+        child.begin(sources)
+        report, breach = watchdog.collect(child.channel, [child])
+        status = launcher.end()[0]
+        size = os.fstat(stdout.fileno()).st_size
+        printed = os.pread(stdout.fileno(), min(size, MAX_OUTPUT), 0).decode(errors="replace")
+    if size >= MAX_OUTPUT:
+        return "wrong", f"the program wrote more than {MAX_OUTPUT >> 20} MB"
+    if breach := breach or watchdog.out_of_time():
+        return "wrong", breach
+    if status:
+        return _excuse(report, status)
+    if same_output(printed, case.output):
+        return "passed", ""
+    return "wrong", f"printed {quoted(printed)}, and the reference is {quoted(case.output)}"
+
+
+def _excuse(report: bytes, status: int) -> tuple[str, str]:
+    """The program's own account of its failure, which it may have tampered with."""
+    try:
+        outcome, cause = json.loads(report[:2000])
+    except (ValueError, TypeError, RecursionError):
+        return "wrong", f"the program ended with {f'signal {-status}' if status < 0 else f'status {status}'}"
+    return "unreadable" if outcome == "unreadable" else "wrong", str(cause)
