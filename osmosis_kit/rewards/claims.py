@@ -1,0 +1,99 @@
+"""Finds every final answer that a reply states, so that a reward can refuse one that states two."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Literal, NamedTuple
+
+from osmosis_kit.rewards.markup import Span, boxed, tagged
+from osmosis_kit.rewards.verdicts import Unreadable
+
+MAX_ANSWER = 1000  # characters
+
+_HASHES = re.compile(r"####(?!#)[ \t]*(?:\r?\n)?((?:[^\n#]|#(?!###))*)")
+_HEADING = re.compile(r"[*\s]*(?:\d+[.):][*\s]+)?[^\W\d]{3}")
+_PHRASE = re.compile(
+    r"answers?(?: to [^.\n]{1,60}?)?[*_ ]{0,4}"
+    r"(?:(?:is|are|(?:would|should|will|must) be)\b(?!')|[:=：]|(?<=final answer)\n|(?<=final answer\*\*)\n)"
+    r"(?:[\s:]|\*\*(?=[\s:]))*|答案[是为：:]\s*",
+    re.IGNORECASE,
+)
+# A box that the prompt left to be filled in, echoed, states nothing.
+_BLANK = re.compile(r"[\s.?_]*|\\phantom\{[^{}]*\}")
+_DISPLAY = re.compile(r"\\\[.*?\\\]|\$\$.*?\$\$", re.DOTALL)
+_SENTENCE_END = re.compile(r"(?<!\b[A-Z])(?<!\b[ap]\.m)(?<!\b(?:Mr|Dr|St|sq))\.\s|\n|。|</")
+_SUPPOSED = re.compile(r"\b(?:if|whether|suppose|assume|assuming)\b[^.,\n]*$", re.IGNORECASE)
+_RETRACTION = re.compile(
+    r"\b(?:wait|mistake|error|oops|correction|corrected|incorrect|wrong|actually|however|re-?(?:check|evaluat|calculat))",
+    re.IGNORECASE,
+)
+_DENIED_BEFORE = re.compile(r"(?:\bnot|n['’]t|\bnever|\bcannot)(?: be| equal)?(?: to)?[ $*\\(\[]*$", re.IGNORECASE)
+_DENIED_AFTER = re.compile(r"[ $*\\)\]]*(?:is|would be)(?: wrong| incorrect|(?: not|n't) (?:the|correct|right))")
+_OPTION = r"(?:[-$\\(]{0,4}\d(?:[\d/]|[.,]\d){0,40}%?|\(?[A-H]\b(?! [a-z]))"
+_OFFERED_BEFORE = re.compile(rf"(?<![\w.{{^/+=-])({_OPTION})[ $\\),]{{1,6}}or(?: maybe)?[ $*\\(]*$")
+_OFFERED_AFTER = re.compile(
+    r"(?:^[ $*\\)\],(]*or|[.\n]\s{0,9}Or|\b(?i:maybe|perhaps|possibly|alternatively|(?:could|might|may) (?:also )?be))"
+    rf",?(?: it is| it's)? ({_OPTION})"
+)
+
+
+class Claim(NamedTuple):
+    """`marked` is a tag, a box or `####`; `phrase` is "the answer is"; `aside` is an alternative beside another."""
+
+    text: str
+    kind: Literal["marked", "phrase", "aside"]
+
+
+def find_claims(text: str) -> list[Claim]:
+    """The distinct answers that stand at the end of `text`: not denied, and not taken back by a correction."""
+    marks = _standing(text)
+    claims = []
+    for span, is_phrase in marks:
+        if not span.closed:
+            raise Unreadable("the answer's tag or box is never closed")
+        before, after = text[max(span.start - 50, 0) : span.start], text[span.end : span.end + 120]
+        if _DENIED_AFTER.match(after) or _DENIED_BEFORE.search(before[-30:]):
+            continue
+        claims.append(Claim(span.text.strip(), "phrase" if is_phrase else "marked"))
+        offers = (" or" in before and _OFFERED_BEFORE.search(before), after and _OFFERED_AFTER.search(after))
+        claims += [Claim(offer[1], "aside") for offer in offers if offer]
+    if marks and not claims:
+        raise Unreadable("the reply denies its own answer")
+    return list(dict.fromkeys(claims))
+
+
+def _standing(text: str) -> list[tuple[Span, bool]]:
+    marks = [(span, False) for span in (*tagged(text, "answer"), *boxed(text), *_after_hashes(text))]
+    marks += [(span, True) for span in _after_phrases(text)]
+    if len(marks) < 2:
+        return marks
+    marks.sort(key=lambda mark: mark[0].start)
+    # Of nested markers, as in "the answer is \boxed{4}", the inner one holds the answer.
+    marks = [outer for outer, inner in pairwise(marks) if inner[0].start >= outer[0].end] + marks[-1:]
+    standing = marks[:1]
+    for (earlier, _), mark in pairwise(marks):
+        if _RETRACTION.search(text, earlier.end, mark[0].start):
+            standing.clear()
+        standing.append(mark)
+    return [mark for mark in standing if not _BLANK.fullmatch(mark[0].text)] or standing
+
+
+def _after_hashes(text: str) -> Iterator[Span]:
+    for match in _HASHES.finditer(text) if "####" in text else ():
+        if match.end() == len(text) or not _HEADING.match(match[1]):
+            yield Span(match[1], match.start(), match.end())
+
+
+def _after_phrases(text: str) -> Iterator[Span]:
+    if "answer" not in text.lower() and "答案" not in text:
+        return
+    matches = list(_PHRASE.finditer(text))
+    for match, limit in zip(matches, [*(each.start() for each in matches[1:]), len(text)], strict=False):
+        if _SUPPOSED.search(text[max(match.start() - 40, 0) : match.start()]):
+            continue
+        rest = text[match.end() : min(limit, match.end() + MAX_ANSWER + 1)]
+        display, stop = _DISPLAY.match(rest), _SENTENCE_END.search(rest)
+        stated = display[0] if display else rest[: stop.start()] if stop else rest
+        yield Span(stated, match.start(), match.end() + len(stated))

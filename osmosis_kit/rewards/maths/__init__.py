@@ -1,0 +1,1 @@
+"""Reads mathematical answers and compares them. Nothing here runs a model's text as code."""

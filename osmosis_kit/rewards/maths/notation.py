@@ -1,0 +1,106 @@
+"""Rewrites the many ways of typesetting an answer into one."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+
+GREEK = dict(
+    zip(
+        "αβγδεζηθκλμνξπρστφχψωΓΔΘΛΦΩ",
+        """alpha beta gamma delta epsilon zeta eta theta kappa lambda mu nu xi pi rho sigma tau phi chi psi omega
+        Gamma Delta Theta Lambda Phi Omega""".split(),  # noqa: SIM905
+        strict=True,
+    )
+)
+_CHARACTERS = str.maketrans(
+    {
+        **dict.fromkeys("−–—‐", "-"),
+        **dict.fromkeys("×·⋅∙∗", "*"),
+        **dict.fromkeys("÷⁄∕", "/"),
+        **dict.fromkeys("$€£¥₹`\u200b\ufeff", ""),
+        **{letter: f"\\{name} " for letter, name in GREEK.items()},
+        **{"√": r"\sqrt ", "∛": r"\sqrt[3]", "∞": r"\infty ", "⟨": "(", "⟩": ")", "~": " ", "。": ".", "ℝ": "R"},
+    }
+)
+_COMMANDS = {
+    **dict.fromkeys("left right big Big bigg Bigg bigl bigr Bigl Bigr displaystyle textstyle limits".split(), ""),  # noqa: SIM905
+    **dict.fromkeys(["rm", "bf", "it", "!", "(", ")", "[", "]", "$", "euro", "pounds", "textdollar"], ""),
+    **dict.fromkeys([",", ";", ":", " ", "quad", "qquad"], " "),
+    **dict.fromkeys(["dfrac", "tfrac", "cfrac"], r"\frac"),
+    **dict.fromkeys(["dbinom", "tbinom"], r"\binom"),
+    **dict.fromkeys(["cdot", "times", "ast", "*"], "*"),
+    **dict.fromkeys(["le", "leq", "leqslant"], "≤"),
+    **dict.fromkeys(["ge", "geq", "geqslant"], "≥"),
+    **dict.fromkeys(["lvert", "rvert", "vert", "mid"], "|"),
+    **dict.fromkeys(["emptyset", "varnothing"], "∅"),
+    **{"ne": "≠", "neq": "≠", "lt": "<", "gt": ">", "approx": "≈", "in": "∈", "cup": "∪", "pm": "±", "mp": "∓"},
+    **{"div": "/", "%": "%", "langle": "(", "rangle": ")", "lbrack": "[", "rbrack": "]", "degree": "°"},
+    **{"{": "⦃", "}": "⦄", "lbrace": "⦃", "rbrace": "⦄", "lfloor": "⌊", "rfloor": "⌋", "lceil": "⌈", "rceil": "⌉"},
+    **{"varphi": r"\phi", "varepsilon": r"\epsilon", "lor": " or ", "vee": " or ", "land": " and ", "colon": ":"},
+}
+_COMMAND = re.compile(r"\\([a-zA-Z]+|.)", re.DOTALL)
+_STYLED = re.compile(
+    r"\\(text(?:bf|it|rm|normal)?|mbox|math(?:rm|bf|it|bb|sf)|operatorname|boldsymbol|bm|underline|boxed)"
+    r"\s*\{((?:[^{}]|\{[^{}]*\})*)\}"
+)
+_SUPERSCRIPT = re.compile("[⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻ⁿ]+")
+_SUBSCRIPT = re.compile("[₀-₉]+")
+_VULGAR = re.compile("[¼-¾⅐-⅞]")
+# (a cheap test, the pattern, what replaces it), applied in order
+_REWRITES = [
+    (needle, re.compile(pattern), replacement)
+    for needle, pattern, replacement in [
+        ("circ", r"\^ ?(?:\\circ|\{ ?\\circ ?\})|\\circ\b", "°"),
+        ("**", r"\*\*", "^"),
+        ("=", r"<=", "≤"),
+        ("=", r">=", "≥"),
+        ("+", r"\+/-", "±"),
+        ("x", r"(?<=\d) ?x ?(?=10\^)", "*"),
+        ("frac", r"\\frac ?(\d)", r"\\frac{\1}"),
+        ("frac", r"(\\frac ?\{[^{}]*\}) ?(\d)", r"\1{\2}"),
+        ("choose", r"\{([^{}]*)\\choose([^{}]*)\}", r"\\binom{\1}{\2}"),
+        ("over", r"\{([^{}]*)\\over\b([^{}]*)\}", r"\\frac{\1}{\2}"),
+        (" ", r"(?<![\d.^_/])\d{1,3}(?: \d{3})+(?![\d/])", lambda match: match[0].replace(" ", "")),
+        ("frac", r"(?<![\d.^_])(\d+) ?\\frac ?\{(\d+)\} ?\{(\d+)\}", lambda match: _mixed(match)),
+        ("/", r"(?<![\d.^_/])(\d+) (?:and )?(\d+)/(\d+)", lambda match: _mixed(match)),
+        ("\\", r"(?<!\d)(\d*)\.(\d*)\\(?:overline|bar|dot) ?(?:\{(\d+)\}|(\d))", lambda match: _repeating(match)),
+        (" ", r"(?i)^(?:minus|negative) ", "-"),
+        (")", r"(?<=[)\]]) ?U ?(?=[(\[])", "∪"),
+    ]
+]
+
+
+def plain(text: str) -> str:
+    """The same answer without delimiters, styles, spacing commands, currency signs and synonyms."""
+    if not text.isascii():
+        text = _from_unicode(text)
+    if "\\" in text:
+        text = re.sub(r"(?<=\d),\\! ?(?=\d)", "", text)
+        text = _COMMAND.sub(lambda match: _COMMANDS.get(match[1], match[0]), text)
+        for _ in range(3):
+            text = _STYLED.sub(lambda match: f" {match[2]} " if match[1][0] in "tm" else match[2], text)
+    if "{,}" in text:
+        text = re.sub(r"\{,\}(?=\d{3}(?!\d))", "", text).replace("{,}", ".")
+    text = " ".join(text.translate(_CHARACTERS).split()).strip(" *_\"'").rstrip(" .,;*")
+    for needle, pattern, replacement in _REWRITES:
+        if needle in text:
+            text = pattern.sub(replacement, text)  # type: ignore[call-overload]
+    return text
+
+
+def _from_unicode(text: str) -> str:
+    text = _SUPERSCRIPT.sub(lambda match: f"^{{{match[0]}}}", text.replace("º", "°"))
+    text = _SUBSCRIPT.sub(lambda match: f"_{{{match[0]}}}", text)
+    text = unicodedata.normalize("NFKC", _VULGAR.sub(r" \g<0>", text))
+    return re.sub(r"(?![0-9])\d", lambda match: str(int(match[0])), text)
+
+
+def _mixed(match: re.Match[str]) -> str:
+    whole, top, bottom = match.groups()
+    return f"({whole}+{top}/{bottom})" if int(top) < int(bottom) else match[0]
+
+
+def _repeating(match: re.Match[str]) -> str:
+    whole, fixed, cycle = match[1] or "0", match[2], match[3] or match[4]
+    return f"({whole}.{fixed}0+{cycle}/{'9' * len(cycle)}{'0' * len(fixed)})"
