@@ -26,7 +26,7 @@ class CiReports:
         if not (self.sarif or self.junit or on_runner()):
             return
         from osmosis_kit.files import write_whole
-        from osmosis_kit.report.github import annotations
+        from osmosis_kit.report.github import annotation_lines
         from osmosis_kit.report.junit import junit_xml
         from osmosis_kit.report.markdown import validation_markdown
         from osmosis_kit.report.sarif import sarif_log
@@ -38,7 +38,7 @@ class CiReports:
         if self.junit:
             write_whole(self.junit, junit_xml(report, self.strict))
         if on_runner():
-            self.annotations += annotations(report)
+            self.annotations += annotation_lines(report)
             add_to_summary(validation_markdown(report))
 
 

@@ -16,7 +16,7 @@ def workflow_command(name: str, message: str, **properties: object) -> str:
     return f"::{name}{' ' if pairs else ''}{pairs}::{plain(message).translate(_MESSAGE)}"
 
 
-def annotations(report: Mapping[str, Any]) -> list[str]:
+def annotation_lines(report: Mapping[str, Any]) -> list[str]:
     """One for each finding and failed test. Paths must be relative to the top of the checkout."""
     return [
         workflow_command(

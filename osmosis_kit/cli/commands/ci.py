@@ -1,0 +1,120 @@
+"""`osmosis ci`: the steps that the workflow and the composite action share."""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from osmosis_kit.cli.options import repo_option
+from osmosis_kit.cli.runner import add_to_summary, commands_stopped
+from osmosis_kit.errors import ConfigError
+
+
+@click.group()
+def command() -> None:
+    """Run a step of the GitHub workflow. Each reads the runner's variables."""
+
+
+@command.command()
+@repo_option
+def install(root: Path) -> None:
+    """Install the repository's dependencies beside the kit."""
+    from uv import find_uv_bin
+
+    from osmosis_kit.repo.requirements import requirement_lines
+
+    if lines := requirement_lines(root):
+        pip = [find_uv_bin(), "pip", "install", "--quiet", "--python", sys.executable, "--requirements", "-"]
+        if subprocess.run(pip, input="\n".join(lines), text=True, cwd=root).returncode:
+            raise ConfigError("the dependencies could not be installed", path=root, hint="uv gives the cause above.")
+
+
+@command.command()
+@repo_option
+@click.option("--data", metavar="FILE", help="The rows, relative to the rewards. Default: as for `osmosis diff`.")
+@click.option("--allow-judges", is_flag=True, help="Also score rubrics, which may cost money.")
+def diff(root: Path, data: str | None, allow_judges: bool) -> None:
+    """Diff a pull request against its base, into the job's summary and one comment that updates itself."""
+    from osmosis_kit.cli.commands.diff import run_diff
+    from osmosis_kit.cli.diff_text import print_diff
+    from osmosis_kit.git import Git
+    from osmosis_kit.redact import register
+    from osmosis_kit.repo.pull_request import base_commit
+    from osmosis_kit.report.markdown_diff import diff_markdown
+
+    request = _event().get("pull_request")
+    if not request:
+        return _tell("notice", "Nothing to diff: this run is not for a pull request.")
+    token = os.environ.pop("GITHUB_TOKEN", "")  # the pull request's code is about to run, and has no need of it
+    register(token)
+    git = Git(root)
+    base = base_commit(git, request["base"]["sha"], request["head"]["sha"])
+    with commands_stopped():
+        found = run_diff(
+            root, base, None, data=str(root / data) if data else None, reading={}, allow_judges=allow_judges
+        )
+        found["head"] = {"ref": None, "commit": request["head"]["sha"]}  # what its author knows it by
+        print_diff(found)
+    markdown = diff_markdown(found, git.prefix())
+    add_to_summary(markdown)
+    _comment(request, token, f"diff/{git.prefix()}", markdown)
+    for failure in found["failures"]:
+        _tell("error", ": ".join(filter(None, [failure["reward"], failure["message"]])))
+    sys.exit(0 if found["ok"] else 1)
+
+
+def _comment(request: dict[str, Any], token: str, topic: str, markdown: str) -> None:
+    """A comment is a courtesy: failing to leave one never fails the job."""
+    from osmosis_kit.report.github_comment import GitHubError, PullRequestComments
+
+    repository, instead = os.environ.get("GITHUB_REPOSITORY", ""), "The diff is in the job's summary."
+    if not token or not os.environ.get("GITHUB_API_URL"):
+        return _tell("notice", f"No comment was left, as there is no GitHub token. {instead}")
+    try:
+        PullRequestComments(os.environ["GITHUB_API_URL"], repository, request["number"], token).keep(topic, markdown)
+    except GitHubError as error:
+        if (request["head"].get("repo") or {}).get("full_name") != repository:
+            return _tell("notice", f"No comment was left, as a fork's pull request cannot write one. {instead}")
+        _tell("warning", f"No comment was left: {error}\n{instead}")
+
+
+@command.command()
+@repo_option
+def sync(root: Path) -> None:
+    """Publish HEAD, if this run is for the default branch and a platform is configured."""
+    event = _event()
+    branch = (event.get("repository") or {}).get("default_branch")
+    # pull_request_target and workflow_run also report the default branch, whatever code they checked out.
+    trusted = os.environ.get("GITHUB_EVENT_NAME") in ("push", "workflow_dispatch")
+    if not trusted or os.environ.get("GITHUB_REF") != f"refs/heads/{branch}":
+        return click.echo("Not published: this run is not for a push to the default branch.")
+    if not os.environ.get("OSMOSIS_URL"):  # the embedded platform would vanish with the runner
+        return _tell("notice", "Not published: set the variable OSMOSIS_URL and the secret OSMOSIS_TOKEN.")
+    if not os.environ.get("OSMOSIS_TOKEN"):
+        raise ConfigError("OSMOSIS_URL is set, but OSMOSIS_TOKEN is not", hint="Add it to the repository's secrets.")
+    with commands_stopped():
+        status = subprocess.run([sys.executable, "-m", "osmosis_kit", "sync", "--repo", root], cwd="/").returncode
+    sys.exit(status)
+
+
+def _event() -> dict[str, Any]:
+    path = os.environ.get("GITHUB_EVENT_PATH")
+    if not path:
+        hint = "`osmosis ci` runs on GitHub Actions. Elsewhere, use `osmosis diff` and `osmosis sync`."
+        raise ConfigError("GITHUB_EVENT_PATH is not set", hint=hint)
+    try:
+        return dict(json.loads(Path(path).read_bytes()))
+    except (ValueError, TypeError):
+        raise ConfigError("not a GitHub event", path=path, hint="GITHUB_EVENT_PATH must name a JSON object.") from None
+
+
+def _tell(level: str, message: str) -> None:
+    from osmosis_kit.report.github import workflow_command
+
+    click.echo(workflow_command(level, message))

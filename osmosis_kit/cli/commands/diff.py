@@ -1,0 +1,102 @@
+"""`osmosis diff`: what a change does to scores and rankings."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import click
+
+from osmosis_kit.cli.data_options import data_options
+from osmosis_kit.cli.options import engine_options, format_option, repo_option
+from osmosis_kit.cli.terminal import emit_json
+
+
+def _limit(ctx: click.Context, param: click.Parameter, value: str | None) -> str | None:
+    from osmosis_kit.diff.thresholds import checked_limit
+
+    try:
+        return None if value is None else checked_limit(value)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+def _limit_option(name: str, what: str) -> Any:
+    return click.option(name, metavar="N|P%", callback=_limit, help=f"Fail if {what}.")
+
+
+@click.command()
+@click.argument("base")
+@click.argument("head", required=False)
+@click.option("--data", metavar="FILE", help="The rows. Default: the configured dataset and the examples.")
+@click.option("--reward", "names", multiple=True, metavar="NAME", help="Compare this reward only. Repeatable.")
+@click.option("--show", type=click.IntRange(0), default=5, metavar="N", help="Rows to quote for each reward.")
+@click.option("--findings/--no-findings", default=True, help="Validate both sides, for findings gained and lost.")
+@click.option("--allow-judges", is_flag=True, help="Also score rubrics, which may cost money.")
+@_limit_option("--max-changed", "more of a reward's rows change")
+@_limit_option("--max-newly-failing", "more of its rows start to fail (default: 0)")
+@_limit_option("--max-flipped", "the ranking flips in more of its groups")
+@_limit_option("--max-agreement-drop", "its agreement with labels falls by more")
+@click.option("--max-mean-shift", type=click.FloatRange(0), metavar="X", help="Fail if its mean moves further.")
+@click.option("--max-new-findings", type=click.IntRange(0), metavar="N", help="Fail if it gains more findings.")
+@data_options
+@engine_options
+@repo_option
+@format_option("markdown")
+def command(base: str, head: str | None, root: Path, output_format: str, **options: Any) -> None:
+    """Show how scores and rankings change from the commit BASE to HEAD, by default the work tree.
+
+    BASE..HEAD works too, and BASE...HEAD starts from the commit where the two parted.
+    """
+    from osmosis_kit.cli.diff_text import print_diff
+    from osmosis_kit.report.markdown_diff import diff_markdown
+
+    diff = run_diff(root, *_ends(root, base, head), **options)
+    if output_format == "json":
+        emit_json(diff)
+    elif output_format == "markdown":
+        click.echo(diff_markdown(diff), nl=False)
+    else:
+        print_diff(diff)
+    sys.exit(0 if diff["ok"] else 1)
+
+
+def _ends(root: Path, base: str, head: str | None) -> tuple[str, str | None]:
+    from osmosis_kit.errors import GitError
+    from osmosis_kit.git import Git
+
+    if head is not None or ".." not in base:
+        return base, head
+    left, dots, right = base.partition("..." if "..." in base else "..")
+    git, left, right = Git(root), left or "HEAD", right or "HEAD"
+    if dots == "..":
+        return left, right
+    if parted := git.ask("merge-base", git.commit(left), git.commit(right)):
+        return parted, right
+    hint = f"Name both, as in `osmosis diff {left} {right}`. In a shallow clone, run `git fetch --unshallow`."
+    raise GitError(f"{left} and {right} have no commit in common", hint=hint)
+
+
+def run_diff(
+    root: Path, base: str, head: str | None, *, data: str | None, reading: Mapping[str, Any], **options: Any
+) -> dict[str, Any]:
+    """`options` are the thresholds' flags and the keywords of `compare`."""
+    from osmosis_kit.datasets import read_rows
+    from osmosis_kit.diff import compare, configured_dataset, diff_settings, side_at
+    from osmosis_kit.errors import ConfigError, DataError
+
+    old, new = side_at(root, base), side_at(root, head)
+    flags = {name: options.pop(name) for name in list(options) if name.startswith("max_")}
+    try:
+        thresholds = diff_settings(new.root or root, **flags)
+    except ConfigError as error:
+        raise ConfigError(new.relative(error)) from None
+    if thresholds.max_new_findings is not None and not options.get("findings", True):
+        raise ConfigError("max_new_findings cannot be checked with --no-findings", hint="Leave one of them out.")
+    source = data or configured_dataset(new.root or root, root)
+    rows = list(read_rows(source, **reading)) if source else []
+    if source and not rows:
+        raise DataError("the dataset has no rows", path=source, hint="Name one that has with --data.")
+    return compare(old, new, rows, examples=data is None, thresholds=thresholds, **options)

@@ -1,0 +1,55 @@
+"""A diff on the terminal."""
+
+from __future__ import annotations
+
+from osmosis_kit.cli.terminal import count, out
+from osmosis_kit.report.diff_words import Data, facts, group_lines, headline, movement, row_name, row_texts, side_name
+from osmosis_kit.report.findings import place
+
+_STYLES = {"changed": "yellow", "order_kept": "yellow", "broken": "red", "unchanged": "dim", "not_run": "dim"}
+
+
+def print_diff(diff: Data) -> None:
+    out(("From ", "dim"), side_name(diff["base"]), (" to ", "dim"), side_name(diff["head"]))
+    if invalid := diff["invalid_rows"]:
+        out((f"{count(len(invalid), 'row')} could not be read. ", "yellow"), f"The first: {invalid[0]['message']}")
+    for reward in diff["rewards"]:
+        out()
+        _print_reward(reward)
+    if any(diff["findings"].values()):
+        out()
+        out(("The repository", "bold"))
+        _print_findings(diff["findings"])
+    if diff["failures"]:
+        out()
+    for failure in diff["failures"]:
+        out(("failed: ", "bold red"), ": ".join(filter(None, [failure["reward"], failure["message"]])))
+
+
+def _print_reward(reward: Data) -> None:
+    out((reward["name"], "bold"), "  ", (headline(reward), _STYLES.get(reward["status"], "cyan")))
+    if reward["note"]:
+        out("  ", reward["note"].replace("\n", "\n  "))
+    for label, text in facts(reward):
+        out((f"  {label:<9}", "dim"), text)
+    for name, text in group_lines(reward):
+        out(f"{'':<11}group {name} {text}")
+    _print_findings(reward["findings"])
+    if reward["status"] == "rescaled":
+        return
+    for row in reward["telling_rows"]:
+        out()
+        out("  ", (row_name(row).replace("\n", "\\n"), "bold"), "  ", movement(row))
+        for label, text in row_texts(row):
+            out((f"    {label:<7}", "dim"), text)
+    if (more := reward["changed"] - len(reward["telling_rows"])) > 0:
+        out()
+        out((f"  {count(more, 'more row')} changed: see them with --show N, or all with --format json.", "dim"))
+
+
+def _print_findings(findings: Data) -> None:
+    for label, style in (("gained", "red"), ("lost", "green")):
+        for finding in findings[label]:
+            name = f"{finding['severity']}[{finding['check']}]"
+            message = finding["message"].partition("\n")[0]
+            out((f"  {label:<9}", "dim"), (name, style), f" {place(finding)} {message}")

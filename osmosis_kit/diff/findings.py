@@ -1,0 +1,45 @@
+"""The validator's findings that a change brings and removes."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Hashable
+from typing import Any
+
+from osmosis_kit.diff.sides import Side
+from osmosis_kit.errors import ConfigError
+
+Findings = list[dict[str, Any]]
+
+
+def findings_of(side: Side) -> Findings:
+    from osmosis_kit.validate import validate
+
+    if side.root is None:
+        return []
+    try:
+        report = validate(side.root, host=side.host)
+    except ConfigError:  # already told, as the reason why this side's rewards do not load
+        return []
+    return [finding for finding in report.to_dict()["findings"] if finding["severity"] != "note"]
+
+
+def gained_and_lost(before: Findings, after: Findings) -> tuple[Findings, Findings]:
+    """A finding stays the same one when its line moves, or its witness and wording change."""
+    for key in (lambda finding: (_cause(finding), finding["message"]), _cause):
+        before, after = _unmatched(before, after, key), _unmatched(after, before, key)
+    return after, before
+
+
+def _cause(finding: dict[str, Any]) -> Hashable:
+    return finding["check"], finding["severity"], finding.get("reward") or finding.get("path")
+
+
+def _unmatched(findings: Findings, others: Findings, key: Callable[[dict[str, Any]], Hashable]) -> Findings:
+    partners = Counter(map(key, others))
+    unmatched = []
+    for finding in findings:
+        partners[key(finding)] -= 1
+        if partners[key(finding)] < 0:
+            unmatched.append(finding)
+    return unmatched

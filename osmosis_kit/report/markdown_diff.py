@@ -1,0 +1,54 @@
+"""A diff as Markdown, for a pull request's comment and a job's summary."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from osmosis_kit.report.diff_words import Data, facts, group_lines, headline, movement, row_name, row_texts, side_name
+from osmosis_kit.report.findings import plain
+from osmosis_kit.report.markdown import code, document, fenced, finding_block, table
+
+MOST_BYTES = 60_000  # GitHub refuses a comment of over 65,536 characters
+
+
+def diff_markdown(diff: Data, folder: str = "") -> str:
+    return document(_blocks(diff, folder), MOST_BYTES)
+
+
+def _blocks(diff: Data, folder: str) -> Iterator[str]:
+    yield f"## Reward diff{f' for {code(folder)}' if folder else ''}"
+    yield f"From {code(side_name(diff['base']))} to {code(side_name(diff['head']))}."
+    if diff["failures"]:
+        lines = [": ".join(filter(None, [failure["reward"], failure["message"]])) for failure in diff["failures"]]
+        yield "**This diff fails.**\n\n" + fenced(plain("\n".join(lines)))
+    yield table(["Reward", "Result"], [[code(reward["name"]), headline(reward)] for reward in diff["rewards"]])
+    if invalid := diff["invalid_rows"]:
+        yield f"Rows that could not be read: {len(invalid):,}. The first: {code(invalid[0]['message'])}"
+    yield from _findings(diff["findings"])
+    for reward in diff["rewards"]:
+        if blocks := list(_reward(reward)):
+            yield f"### {code(reward['name'])}"
+            yield from blocks
+
+
+def _reward(reward: Data) -> Iterator[str]:
+    if reward["note"]:
+        yield fenced(plain(reward["note"]))
+    lines = [f"- **{label.capitalize()}:** {text}" for label, text in facts(reward)]
+    lines += [f"  - Group {code(name)} {text}" for name, text in group_lines(reward)]
+    if lines:
+        yield "\n".join(lines)
+    yield from _findings(reward["findings"])
+    if reward["telling_rows"] and reward["status"] != "rescaled":
+        rows = "\n\n".join(map(_row, reward["telling_rows"]))
+        yield f"<details open><summary>The most telling rows</summary>\n\n{rows}\n\n</details>"
+
+
+def _row(row: Data) -> str:
+    texts = "\n".join(f"{label:<7}{plain(text)}" for label, text in row_texts(row))
+    return f"Row {code(row_name(row).removeprefix('row '))}: {movement(row)}\n\n{fenced(texts)}"
+
+
+def _findings(findings: Data) -> Iterator[str]:
+    yield from (finding_block(finding, "New") for finding in findings["gained"])
+    yield from (finding_block(finding, "Gone:") for finding in findings["lost"])
