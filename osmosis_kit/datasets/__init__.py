@@ -2,7 +2,16 @@
 
 from osmosis_kit.datasets.examples import Example, read_examples
 from osmosis_kit.datasets.layouts import LAYOUT_NAMES
-from osmosis_kit.datasets.records import read_records
-from osmosis_kit.datasets.rows import read_rows, rows_from_records
+from osmosis_kit.datasets.records import place, read_records
+from osmosis_kit.datasets.rows import read_numbered_rows, read_rows, rows_from_records
 
-__all__ = ["LAYOUT_NAMES", "Example", "read_examples", "read_records", "read_rows", "rows_from_records"]
+__all__ = [
+    "LAYOUT_NAMES",
+    "Example",
+    "place",
+    "read_examples",
+    "read_numbered_rows",
+    "read_records",
+    "read_rows",
+    "rows_from_records",
+]

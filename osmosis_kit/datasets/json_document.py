@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import re
 from collections.abc import Iterator
 from typing import TextIO
@@ -67,13 +68,15 @@ class _Cursor:
 
     def __init__(self, text: TextIO, first: str, line: int) -> None:
         self._text = text
-        self.buffer = first
+        self._first = io.StringIO(first, newline="")  # a whole array may be on the first line
+        self.buffer = ""
         self.at = 0
         self.line = line
 
     def fill(self) -> bool:
         """At least double what lies ahead, so that a long row is read in linear time."""
-        more = self._text.read(max(_CHUNK, len(self.buffer) - self.at))
+        size = max(_CHUNK, len(self.buffer) - self.at)
+        more = self._first.read(size) or self._text.read(size)
         self.buffer, self.at = self.buffer[self.at :] + more, 0
         return bool(more)
 

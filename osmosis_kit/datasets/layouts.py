@@ -72,6 +72,7 @@ def _osmosis(row: Record) -> list[Record]:
 
 
 def _preference(row: Record) -> list[Record]:
+    row.pop("messages", None)  # where it is given, it repeats the chosen conversation
     pair = {True: row.pop("chosen", None), False: row.pop("rejected", None)}
     return [each for good, answer in pair.items() for each in _answers({**row, "solution_str": answer, "label": good})]
 
@@ -128,13 +129,15 @@ _LAST_MESSAGE = "the last assistant message"
 _ONLY_OURS = ("solution_str",)
 
 ROWS = Layout("rows", ("solution_str",), _sources(_ONLY_OURS, ("ground_truth",)), lambda row: [row])
+OSMOSIS = Layout(
+    "osmosis",
+    ("user_prompt", "original_input", "conversation_id solution_str"),
+    _sources(prompt=("prompt", "user_prompt", "original_input"), id=("id", "conversation_id")),
+    _osmosis,
+)
+# The first that fits is taken.
 LAYOUTS = (
-    Layout(
-        "osmosis",
-        ("user_prompt", "original_input", "conversation_id solution_str"),
-        _sources(prompt=("prompt", "user_prompt", "original_input"), id=("id", "conversation_id")),
-        _osmosis,
-    ),
+    OSMOSIS,
     Layout(
         "reward-kit",
         ("ground_truth_for_eval", "user_query"),

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from osmosis_kit.datasets.columns import TRUTHS, respellings, structure
 from osmosis_kit.datasets.faults import Record, Unfit, listed
-from osmosis_kit.datasets.layouts import LAYOUTS, ROWS, Layout
+from osmosis_kit.datasets.layouts import LAYOUTS, OSMOSIS, ROWS, Layout
 from osmosis_kit.datasets.paths import MISSING, lookup
 
 _LISTS = ("responses", "completions", "reference_tool_calls", "reference_topics")
@@ -36,8 +36,8 @@ class Plan(NamedTuple):
         value = lookup(row, path)
         if value is MISSING:
             raise Unfit(f"the row has no {path}", f"Add it, or name another column with --map {target}=COLUMN.")
-        if value is None and target == "solution_str" and self.layout.answer:
-            return
+        if value is None and (target != "solution_str" or self.layout.answer):
+            return  # or a missing reference would be compared as the text "null"
         row[target] = structure(value) if path in _LISTS else value
         if path in ("responses", "completions"):  # each of the rows would carry all the answers
             del row[path]
@@ -51,7 +51,8 @@ def _first_filled(row: Record, paths: list[str]) -> str:
 def plan_for(names: tuple[str, ...], chosen: Layout | None) -> Plan:
     renamed = respellings(names)
     columns = [renamed.get(name, name) for name in names]
-    layout = chosen or next((layout for layout in LAYOUTS if layout.fits(columns)), None)
+    complete = "solution_str" in columns and "ground_truth" in columns
+    layout = chosen or next((each for each in ((OSMOSIS, ROWS) if complete else LAYOUTS) if each.fits(columns)), None)
     if layout is None:
         raise no_answer(names)
     taken = {}

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Collection, Iterator
-from itertools import chain
-from pathlib import Path
 from typing import TextIO
 
 from osmosis_kit.datasets.columns import KNOWN
 from osmosis_kit.datasets.faults import MOST_CHARACTERS, BadRecord, Numbered, Record
 from osmosis_kit.datasets.json_document import read_json_document, wrapper_end
-from osmosis_kit.datasets.json_lines import parse_json, parse_record, read_json_lines
+from osmosis_kit.datasets.json_lines import parse_record, read_json_lines
 from osmosis_kit.datasets.parquet import read_parquet
 from osmosis_kit.datasets.source import Source, lines, name_of, opened
 from osmosis_kit.datasets.tables import read_table
@@ -33,14 +32,15 @@ _FORMATS = "Save it as JSON Lines, JSON, CSV, TSV or Parquet; text must be UTF-8
 def read_records(source: Source) -> Iterator[tuple[int, Record | InvalidRow]]:
     """Each record with its line (in Parquet, its row number), with no layout applied."""
     for line, record in numbered_records(source):
-        yield line, invalid(source, line, record) if isinstance(record, BadRecord) else record
+        yield line, InvalidRow(f"{place(source, line)}: {record}") if isinstance(record, BadRecord) else record
 
 
-def invalid(source: Source | None, line: int, fault: BadRecord, id: object = None) -> InvalidRow:
+def place(source: Source | None, line: int) -> str:
+    """How a row's error says where the row is."""
     if source is None:
-        return InvalidRow(f"record {line}: {fault}", id)
-    name = Path(name_of(source)).name
-    return InvalidRow(f"{name}, {'row' if name.lower().endswith('.parquet') else 'line'} {line}: {fault}", id)
+        return f"record {line}"
+    name = os.path.basename(name_of(source))
+    return f"{name}, {'row' if name.lower().endswith('.parquet') else 'line'} {line}"
 
 
 def numbered_records(
@@ -57,11 +57,17 @@ def numbered_records(
         _refuse_non_text(first, data.suffix)
         if not first:
             return
-        looks_like_json = first.lstrip().startswith(("{", "[")) and data.suffix not in _TABLE_SUFFIXES
-        if looks_like_json or data.suffix in (*_LINE_SUFFIXES, ".json"):
-            yield from _read_json(text, first, line, data.suffix)
+        # Where the first line leaves a doubt, it may be the broken one, and the second settles it.
+        plain = len(first) > MOST_CHARACTERS or isinstance(parse_record(first), dict)
+        gap, second = (1, "") if plain else _first_line(text)
+        ahead = [first, *["\n"] * (gap - 1), second] if second else [first]
+        form = _form(first.strip(), second.strip(), data.suffix)
+        if form == "document":
+            yield from read_json_document(text, "".join(ahead), line)
+        elif form == "lines":
+            yield from read_json_lines(lines(text, ahead), line)
         else:
-            yield from read_table(lines(text, first), line, [*KNOWN, *columns], notify)
+            yield from read_table(lines(text, ahead), line, [*KNOWN, *columns], notify)
 
 
 def _first_line(text: TextIO) -> tuple[int, str]:
@@ -78,28 +84,18 @@ def _refuse_non_text(first: str, suffix: str) -> None:
         raise DataError(f"the file is not {'Parquet' if suffix == '.parquet' else 'UTF-8 text'}", hint=_FORMATS)
 
 
-def _read_json(text: TextIO, first: str, line: int, suffix: str) -> Iterator[Numbered]:
-    """Go by the content, since arrays are saved as .jsonl and lines as .json."""
-    start = first.strip()
-    if start.startswith("[") and _is_whole(start) and len(first) <= MOST_CHARACTERS:
-        gap, second = _first_line(text)
-        if second:  # not a document after all: a first line that is not a row
-            return chain([(line, parse_record(start))], read_json_lines(lines(text, second), line + gap))
-    if _opens_document(start, suffix):
-        return read_json_document(text, first, line)
-    return read_json_lines(lines(text, first), line)
-
-
-def _opens_document(start: str, suffix: str) -> bool:
-    if start == "{" or (start.startswith("[") and start[1:].lstrip()[:1] in "{]"):
-        return True
-    if suffix in _LINE_SUFFIXES:
-        return False
-    return start.startswith("[") or wrapper_end(start) is not None or (suffix == ".json" and start[-1] in ",[{")
-
-
-def _is_whole(text: str) -> bool:
-    try:
-        return text.endswith("]") and (len(text) > 1 << 20 or parse_json(text) is not None)
-    except BadRecord:
-        return False
+def _form(first: str, second: str, suffix: str) -> str:
+    """JSON goes by its content, since arrays are saved as .jsonl and lines as .json."""
+    row_follows = isinstance(parse_record(second), dict)
+    if suffix in _TABLE_SUFFIXES:
+        return "table"
+    if first.startswith("["):
+        opens_rows = first[1:].lstrip()[:1] in "{]"
+        if row_follows and (first.endswith("]") or not opens_rows):
+            return "lines"
+        return "document" if opens_rows or suffix not in _LINE_SUFFIXES else "lines"
+    if first.startswith("{"):
+        wraps_rows = suffix not in _LINE_SUFFIXES and wrapper_end(first) is not None
+        goes_on = first[-1] in ",[{" and second.startswith('"')
+        return "document" if wraps_rows or goes_on else "lines"
+    return "lines" if row_follows or suffix in (*_LINE_SUFFIXES, ".json") else "table"

@@ -10,7 +10,7 @@ from osmosis_kit.datasets.faults import BadRecord, Numbered, Record, Unfit, kind
 from osmosis_kit.datasets.layouts import LAYOUT_NAMES, LAYOUTS
 from osmosis_kit.datasets.mapping import ColumnMap
 from osmosis_kit.datasets.plans import Plan, no_answer, no_truth_remark, plan_for
-from osmosis_kit.datasets.records import invalid, numbered_records
+from osmosis_kit.datasets.records import numbered_records, place
 from osmosis_kit.datasets.source import Source, name_of
 from osmosis_kit.datasets.templates import Template
 from osmosis_kit.errors import ConfigError, DataError, did_you_mean
@@ -35,7 +35,13 @@ def read_rows(
     `mapping` takes our columns from paths in each record: {"solution_str": "choices[0].text"}.
     `template` is Jinja text that makes a row of `item`. `notify` hears each guess that is made.
     """
-    converter = Converter(mapping, template, layout, need_answer, notify)
+    options = {"mapping": mapping, "template": template, "layout": layout, "need_answer": need_answer}
+    return (row for _, row in read_numbered_rows(source, notify=notify, **options))
+
+
+def read_numbered_rows(source: Source, **options: Any) -> Iterator[tuple[int, Record | InvalidRow]]:
+    """`read_rows`, with the line on which each row starts."""
+    converter = Converter(**options)
     return _rows(numbered_records(source, converter.columns, converter.remark), converter, source)
 
 
@@ -50,7 +56,7 @@ def rows_from_records(
 ) -> Iterator[Record | InvalidRow]:
     """`read_rows` for records from elsewhere, which are left unchanged."""
     converter = Converter(mapping, template, layout, need_answer, notify)
-    return _rows(enumerate(map(_copied, records), 1), converter, None)
+    return (row for _, row in _rows(enumerate(map(_copied, records), 1), converter, None))
 
 
 def _copied(record: Any) -> Any:
@@ -59,8 +65,10 @@ def _copied(record: Any) -> Any:
     return record if isinstance(record, InvalidRow) else BadRecord(f"it is {kind_of(record)}, not an object")
 
 
-def _rows(records: Iterable[Numbered], converter: Converter, source: Source | None) -> Iterator[Record | InvalidRow]:
-    held: list[InvalidRow] = []
+def _rows(
+    records: Iterable[Numbered], converter: Converter, source: Source | None
+) -> Iterator[tuple[int, Record | InvalidRow]]:
+    held: list[tuple[int, InvalidRow]] = []
     unfit: DataError | None = None
     proven = False
     for line, record in records:
@@ -68,17 +76,20 @@ def _rows(records: Iterable[Numbered], converter: Converter, source: Source | No
             rows: list[Any] = [record] if isinstance(record, InvalidRow) else converter.convert(record, line)
             proven = proven or isinstance(record, dict)
         except BadRecord as fault:
-            rows = [invalid(source, line, fault, record.get("id") if isinstance(record, dict) else None)]
+            row_id = record.get("id") if isinstance(record, dict) else None
+            rows = [InvalidRow(f"{place(source, line)}: {fault}", None if row_id == "" else row_id)]
             if isinstance(fault, Unfit):
                 unfit = unfit or DataError(fault.message, hint=fault.hint, path=source and name_of(source), line=line)
         if unfit and not proven:
-            held += rows
+            held.append((line, rows[0]))
             if len(held) >= _PATIENCE:
                 raise unfit
             continue
         if held:
-            rows, held = held + rows, []
-        yield from rows
+            yield from held
+            held = []
+        for row in rows:
+            yield line, row
     if unfit and not proven:
         raise unfit
 

@@ -10,6 +10,8 @@ import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
@@ -88,14 +90,12 @@ def _hint(path: Path) -> str:
     return close if close.startswith("Did") else "Check the path and its permissions."
 
 
-def lines(text: TextIO, first: str = "") -> Iterator[str | None]:
-    """Each line, from `first` if that was read already. None stands for one past the limit, which is never held."""
-    line = first or text.readline(MOST_CHARACTERS + 2)
-    while line:
+def lines(text: TextIO, ahead: list[str]) -> Iterator[str | None]:
+    """Each line, from those that were read `ahead`. None stands for one past the limit, which is never held whole."""
+    for line in chain(ahead, iter(partial(text.readline, MOST_CHARACTERS + 2), "")):
         if len(line) > MOST_CHARACTERS and len(line.rstrip("\r\n")) > MOST_CHARACTERS:
             while line and not line.endswith(("\n", "\r")):
                 line = text.readline(1 << 20)
             yield None
         else:
             yield line
-        line = text.readline(MOST_CHARACTERS + 2)

@@ -15,9 +15,10 @@ from osmosis_kit.repo.layout import EXAMPLES_SUFFIX, REWARD_FOLDERS, walk
 from osmosis_kit.scorer import Scorer
 from osmosis_kit.version import __version__
 
-# What is put right after a stop, or only sets the pace, is left out.
-_NEUTRAL = ("workers", "concurrency", "notify", "key", "budget", "max_requests", "max_cost", "rate", "retries", "cache")
-_JUDGE_VARIABLES = ("OSMOSIS_JUDGE_MODEL", "OSMOSIS_JUDGE_PROVIDER")
+_NEUTRAL = ("workers", "concurrency", "notify")
+# A judge's key, address, budget and pace are left out: they are what is put right after a stop.
+_OF_A_VERDICT = ("provider", "model", "temperature", "top_p", "max_tokens", "reasoning_effort", "extra_body")
+_JUDGE_VARIABLES = [f"OSMOSIS_JUDGE_{name.upper()}" for name in _OF_A_VERDICT]
 
 
 def fingerprint(
@@ -52,7 +53,7 @@ def changes(before: Mapping[str, str], now: Mapping[str, str]) -> list[str]:
 
 def _settings(root: Path, scorer: Scorer) -> Any:
     settings = load_settings(root)
-    judge = {key: value for key, value in settings.judge.items() if not any(word in key for word in _NEUTRAL)}
+    judge = [settings.judge.get(name) for name in _OF_A_VERDICT]
     limits = [settings.rubric_timeout, judge] if scorer.info.judged else [settings.timeout]
     return [*limits, settings.memory_mb, settings.params.get(scorer.info.name)]
 
@@ -62,7 +63,7 @@ def _sources(address: str, root: Path, ours: Collection[Path | None]) -> dict[st
     if parsed.where == "builtin":
         return {}
     if parsed.file:
-        file = Path(parsed.file) if Path(parsed.file).is_file() else root / parsed.file
+        file = given if (given := Path(parsed.file).expanduser()).is_file() else root / given
         files = sorted(file.parent.glob("*.py"))
     else:
         files = list(_repository_sources(root))
