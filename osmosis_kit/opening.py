@@ -8,7 +8,7 @@ from collections.abc import Generator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from osmosis_kit.engine import Pool, Target, find_target, limits_for
+from osmosis_kit.engine import Host, Pool, Target, find_target, limits_for
 from osmosis_kit.errors import ConfigError, NotFound
 from osmosis_kit.repo.address import parse_address
 from osmosis_kit.repo.layout import REWARD_FOLDERS, find_root
@@ -46,7 +46,9 @@ def open_reward(
     target = local_target(address, repo)
     settings = _settings(target.root)
     params = {**(settings.params.get(target.name, {}) if settings else {}), **(params or {})}
-    return Pool(target, limits_for(settings, **overrides), params=params)
+    # A built-in has no repository of its own, and takes its judge from the one at hand.
+    host = Host(extra_env={} if target.root else {"OSMOSIS_JUDGE_REPO": str(find_root(repo))})
+    return Pool(target, limits_for(settings, **overrides), host, params)
 
 
 def local_target(address: str, repo: Folder = None) -> Target:

@@ -119,7 +119,8 @@ def _constants(function: Any) -> set[str]:
     function = inspect.unwrap(getattr(function, "func", function))
     function = function if inspect.isfunction(function) else type(function).__call__
     namespace = getattr(function, "__globals__", {})
-    waiting, seen, found = [getattr(function, "__code__", None)], set(), set()
+    waiting, seen = [getattr(function, "__code__", None)], set()
+    found: set[str] = set()
     while waiting:
         code = waiting.pop()
         if not isinstance(code, CodeType) or code in seen:

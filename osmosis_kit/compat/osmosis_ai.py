@@ -21,6 +21,8 @@ __all__ = ["osmosis_reward", "osmosis_rubric", *_FROM_JUDGES]
 def __getattr__(name: str) -> Any:
     if name in _FROM_JUDGES:
         return getattr(import_module("osmosis_kit.judges"), name)
+    if name in ("ModelInfo", "RewardRubricRunResult", "ensure_api_key_available"):
+        return getattr(import_module("osmosis_kit.judges.osmosis"), name)
     raise AttributeError(f"osmosis-kit has the Osmosis SDK's reward and rubric names, and {name!r} is not one")
 
 

@@ -17,9 +17,9 @@ from osmosis_kit.scorer import RewardInfo
 class Hand:
     """One worker, as the parent sees it."""
 
-    def __init__(self, child: Child, timeout: float, memory_mb: int) -> None:
+    def __init__(self, child: Child, watchdog: Watchdog) -> None:
         self.child = child
-        self.watchdog = Watchdog(child, timeout, memory_mb)
+        self.watchdog = watchdog
         self.batches: deque[Batch] = deque()
         self.leaving = False
         self._next_cursor = 0
@@ -38,7 +38,7 @@ class Crew:
     """Imports the reward as it is made, and raises if that fails."""
 
     def __init__(self, target: Target, limits: Limits, host: Host, order: dict[str, Any]) -> None:
-        self.family = Family(host)
+        self.family = Family(host, limits.concurrency)
         self.hands: list[Hand] = []
         self.importing: list[Import] = []
         self._target, self._limits, self._order = target, limits, order
@@ -72,7 +72,8 @@ class Crew:
         return Import(self.family, limits, target.root, target.path, **order)
 
     def _enlist(self, child: Child) -> Hand:
-        self.hands.append(Hand(child, self.timeout, self._limits.memory_mb))
+        queue = self.family.scratch if self.info.judged else None
+        self.hands.append(Hand(child, Watchdog(child, self.timeout, self._limits.memory_mb, queue)))
         return self.hands[-1]
 
     def _put_to_work(self, child: Child) -> None:

@@ -74,7 +74,7 @@ def _import_each(root: Path, files: Sequence[str], limits: Limits, host: Host) -
 
 def find_target(root: Path, name: str, limits: Limits = _DEFAULT_LIMITS, host: Host = _THIS_HOST) -> Target:
     """Where the reward `name` is. Imports are slow, so the files' text settles it where it can."""
-    definitions = {path: found for path in reward_files(root) if (found := _definitions(root / path, name))}
+    definitions = {path: kinds for path in reward_files(root) if (kinds := _definitions(root / path, name))}
     if list(definitions.values()) == [["marked"]]:
         return Target(name, root, next(iter(definitions)))
     found = survey(root, limits, host, list(definitions) or None)

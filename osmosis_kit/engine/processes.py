@@ -106,14 +106,14 @@ def _slate_file() -> int:
 class Family:
     """A keeper and all that descends from it. One thread at a time may use it."""
 
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: Host, concurrency: int = 1) -> None:
         self.selector = selectors.DefaultSelector()
         self.keeper = Channel(self.selector)
         self.children: dict[int, Child] = {}
         self._forkers = [self.keeper]
         self._numbers = itertools.count(1)
-        self._confine = asdict(host.confine) if host.confine else None
-        self._scratch = os.path.realpath(tempfile.mkdtemp(prefix="osmosis-"))
+        self._surroundings = {"confine": asdict(host.confine) if host.confine else None, "packages": host.packages}
+        self.scratch = os.path.realpath(tempfile.mkdtemp(prefix="osmosis-"))
         env = {**_DEFAULT_ENV, **(os.environ if host.env is None else host.env), **host.extra_env}
         self.secrets = secrets(env)
         far_end, kit = self.keeper.far_end.fileno(), Path(__file__).parents[1] / "__init__.py"
@@ -121,8 +121,8 @@ class Family:
             # A fresh interpreter inherits no threads, no GPU context and no need for a __main__ guard.
             # Its own session keeps Ctrl-C and Ctrl-Z for the parent.
             self._process = subprocess.Popen(
-                [str(host.python), "-c", _BOOT, str(kit), str(far_end), str(os.getpid()), self._scratch],
-                env={**env, "OSMOSIS_RUN_DIR": self._scratch},
+                [str(host.python), "-c", _BOOT, str(kit), str(far_end), str(os.getpid()), self.scratch],
+                env={**env, "OSMOSIS_RUN_DIR": self.scratch, "OSMOSIS_CONCURRENCY": str(concurrency)},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 pass_fds=[far_end],
@@ -131,14 +131,14 @@ class Family:
         except OSError as error:
             self.keeper.close()
             self.selector.close()
-            os.rmdir(self._scratch)
+            os.rmdir(self.scratch)
             raise LoadError(f"cannot start a worker: {error.strerror}", path=host.python) from None
         finally:
             self.keeper.far_end.close()
 
     def start_import(self, root: Path | None, path: str | None, name: str | None = None, **more: Any) -> Child:
         """A child of the keeper that imports one file; see `worker.startup`."""
-        order = {"root": root and os.path.realpath(root), "path": path, "name": name, "confine": self._confine, **more}
+        order = {"root": root and os.path.realpath(root), "path": path, "name": name, **self._surroundings, **more}
         return self.spawn(self.keeper, order)
 
     def spawn(self, forker: Channel, order: Any = None) -> Child:
@@ -188,7 +188,7 @@ class Family:
         while self.children:
             self.children.popitem()[1].close()
         self.selector.close()
-        shutil.rmtree(self._scratch, ignore_errors=True)
+        shutil.rmtree(self.scratch, ignore_errors=True)
 
 
 def _reports(forker: Channel) -> Iterator[dict[str, Any]]:

@@ -61,6 +61,7 @@ class Host:
     env: Mapping[str, str] | None = field(default=None, repr=False)  # None: ours
     extra_env: Mapping[str, str] = field(default_factory=dict, repr=False)
     confine: Confinement | None = None
+    packages: str | None = None  # a folder of installed packages, which win over the interpreter's own
 
 
 def limits_for(settings: Settings | None, **overrides: Any) -> Limits:

@@ -34,11 +34,12 @@ class Watchdog:
     CPU, nor while we ourselves were not running to see it, so neither load nor suspension ends a row.
     """
 
-    def __init__(self, child: Child, timeout: float, memory_mb: int) -> None:
+    def __init__(self, child: Child, timeout: float, memory_mb: int, queue: str | None = None) -> None:
         self.verdict: tuple[str, str] | None = None  # an error's kind and message
         self.cursor = -1
         self._child = child
         self._timeout = timeout
+        self._queue = queue
         self._memory_mb = memory_mb
         self._process: psutil.Process | None = None
         self._resident_at_start: int | None = None
@@ -66,13 +67,19 @@ class Watchdog:
             if self.verdict:
                 self._child.signal(wire.DUMP_SIGNAL)
 
+    def _queued(self) -> bool:
+        """The judges' client keeps this file fresh while a row waits its turn under a shared rate limit."""
+        with contextlib.suppress(OSError):
+            return bool(self._queue) and time.time() - os.stat(f"{self._queue}/queued-{self._child.pid}").st_mtime < 1
+        return False
+
     def _judge(self, process: psutil.Process, now: float) -> tuple[str, str] | None:
         with process.oneshot():
             cpu, running = sum(process.cpu_times()[:2]), process.status() == psutil.STATUS_RUNNING
             resident = process.memory_info().rss
         used = 0.0 if self._cpu is None else cpu - self._cpu
         self._cpu = cpu
-        self._spent += used if running else max(used, min(now - self._seen, 4 * TICK))
+        self._spent += used if running or self._queued() else max(used, min(now - self._seen, 4 * TICK))
         self._resident_at_start = min(resident, self._resident_at_start or resident)
         if self._memory_mb and resident - self._resident_at_start > self._memory_mb * 2**20:
             return "memory", f"it needed more than {self._memory_mb} MB"

@@ -22,7 +22,7 @@ _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 _prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
 
 
-def die_with_parent() -> None:
+def _die_with_parent() -> None:
     """The kernel ties this to the thread that forked us, which is safe because a forker has only one."""
     if _prctl:
         _prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL), 0, 0, 0)
@@ -54,13 +54,14 @@ class Forker:
         """Returns when the parent has gone, having killed every child."""
         try:
             while self.wanted():
-                ready = select.select([self.channel, self._ended], [], [], 0.25)[0]
+                ready = select.select([self.channel.fileno(), self._ended], [], [], 0.25)[0]
                 if self._ended in ready:
                     os.read(self._ended, 4096)
                     self._reap()
-                if self.channel in ready:
+                if self.channel.fileno() in ready:
                     body, descriptors = wire.receive(self.channel)
-                    self.obey(*pickle.loads(body), descriptors)
+                    verb, number, argument = pickle.loads(body)
+                    self.obey(verb, number, argument, descriptors)
         except (EOFError, ConnectionError):
             pass
         finally:
@@ -97,7 +98,7 @@ class Forker:
         try:
             with contextlib.suppress(OSError):
                 os.setpgid(0, 0)
-            die_with_parent()
+            _die_with_parent()
             signal.set_wakeup_fd(-1)
             signal.signal(signal.SIGCHLD, self._previous_handler or signal.SIG_DFL)
             self.channel.close()

@@ -8,10 +8,10 @@ import gc
 import inspect
 import os
 import pickle
+import site
 import socket
 import stat
 import sys
-import tempfile
 import threading
 from collections.abc import Callable
 from importlib import import_module
@@ -23,7 +23,7 @@ from osmosis_kit.engine import wire
 from osmosis_kit.engine.worker import importing
 from osmosis_kit.engine.worker.calling import Caller, synchronous
 from osmosis_kit.engine.worker.faults import import_problem
-from osmosis_kit.engine.worker.forker import Forker, die_with_parent
+from osmosis_kit.engine.worker.forker import Forker
 from osmosis_kit.engine.worker.loop import Worker
 from osmosis_kit.engine.worker.slate import Slate
 
@@ -33,6 +33,8 @@ def start(channel: socket.socket, slate: Slate, order: dict[str, Any]) -> None:
     root = Path(order["root"]) if order["root"] else None
     try:
         _settle(root, order["confine"])
+        if order["packages"]:
+            _add_packages(order["packages"])
         if order["name"] is None:
             assert root
             found = importing.rewards_in(root, order["path"])
@@ -65,10 +67,16 @@ def _settle(root: Path | None, confinement: dict[str, Any] | None) -> None:
 
         scratch, readable = os.environ["OSMOSIS_RUN_DIR"], confinement["readable"]
         if readable is not None:
-            readable = (*readable, str(Path(__file__).parents[2]), *([str(root)] if root else []))
-        os.environ["TMPDIR"] = tempfile.tempdir = scratch
+            readable = (*readable, *([str(root)] if root else []))
         confine(Policy(scratch, network=confinement["network"], readable=readable, writable=confinement["writable"]))
-        die_with_parent()  # a change of user clears it
+
+
+def _add_packages(folder: str) -> None:
+    """Only once confined, since a package's .pth file is code."""
+    own = [index for index, entry in enumerate(sys.path) if entry.endswith(("site-packages", "dist-packages"))]
+    sys.path.insert(min(own, default=len(sys.path)), folder)
+    site.addsitedir(folder)
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [folder, os.environ.get("PYTHONPATH")]))
 
 
 def _load(root: Path | None, order: dict[str, Any]) -> tuple[Worker, dict[str, Any]]:
