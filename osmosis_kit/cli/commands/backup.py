@@ -1,0 +1,37 @@
+"""osmosis backup"""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from osmosis_kit.cli.options import format_option, repo_option
+from osmosis_kit.cli.terminal import count, emit_json, out
+
+
+@click.command("backup")
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@click.option("--without-secrets", is_flag=True, help="Leave the projects' secrets out.")
+@click.option("--force", is_flag=True, help="Replace FILE if it exists.")
+@format_option()
+@repo_option
+def command(file: Path, without_secrets: bool, force: bool, output_format: str, root: Path) -> None:
+    """Copy the platform's data in $OSMOSIS_HOME into FILE, a .tar.gz. The server may keep running."""
+    from osmosis_kit.errors import ConfigError, NotFound
+    from osmosis_kit.platform.backup import write_backup
+    from osmosis_kit.platform.store import Store, default_folder
+
+    if not (default_folder() / "store.db").is_file():
+        hint = "Run this on the platform's machine, with the server's $OSMOSIS_HOME."
+        raise NotFound("there is no platform here", path=default_folder(), hint=hint)
+    if not file.parent.is_dir():
+        raise NotFound("no such folder", path=file.parent, hint="Create it first.")
+    if file.exists() and not (force and file.is_file()):
+        raise ConfigError("the file exists", path=file, hint="Choose another name, or add --force.")
+    projects = write_backup(Store(), file, secrets=not without_secrets)
+    if output_format == "json":
+        emit_json({"file": str(file), "projects": projects, "secrets": not without_secrets})
+    else:
+        warning = "" if without_secrets else " It holds their secrets: keep it private."
+        out(f"Wrote {count(len(projects), 'project')} to {file}.{warning}")

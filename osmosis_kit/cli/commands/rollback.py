@@ -1,0 +1,27 @@
+"""osmosis rollback"""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from osmosis_kit.cli.options import format_option
+from osmosis_kit.cli.platform_options import project_options, report_move
+
+if TYPE_CHECKING:
+    from osmosis_kit.platform import Platform
+
+
+@click.command("rollback")
+@click.argument("ref", required=False)
+@click.option("--channel", default="live", metavar="NAME", help="The channel to move. Default: live.")
+@format_option()
+@project_options
+def command(platform: Platform, project: str, root: Path, ref: str | None, channel: str, output_format: str) -> None:
+    """Make an earlier release live.
+
+    Without REF it is the one that was live before; run it again to go further back.
+    """
+    report_move(platform.rollback(project, ref, channel), output_format)

@@ -1,0 +1,21 @@
+"""The platform: the store, the gate and releases, and the client of a remote one."""
+
+from __future__ import annotations
+
+from osmosis_kit.platform.interface import Platform
+from osmosis_kit.platform.login import chosen_platform
+from osmosis_kit.platform.submission import Outcome
+
+__all__ = ["Outcome", "Platform", "connect"]
+
+
+def connect(url: str | None = None, token: str | None = None) -> Platform:
+    """The platform at `url`, else at $OSMOSIS_URL, else that of `osmosis login`, else the embedded one."""
+    login = chosen_platform(url, token)
+    if login is None:
+        from osmosis_kit.platform.embedded import EmbeddedPlatform
+
+        return EmbeddedPlatform()
+    from osmosis_kit.platform.remote import RemotePlatform
+
+    return RemotePlatform(login.url, login.token)

@@ -1,0 +1,128 @@
+"""The platform on this machine's own data. The server answers its requests with one of these too."""
+
+from __future__ import annotations
+
+import getpass
+import os
+from collections.abc import Mapping, Sequence
+from typing import IO, Any
+
+from osmosis_kit.platform import channels, events, project_secrets, releases, tokens
+from osmosis_kit.platform.history import History
+from osmosis_kit.platform.interface import Json, Platform
+from osmosis_kit.platform.names import LIVE
+from osmosis_kit.platform.store import Store
+from osmosis_kit.platform.submission import Outcome, Submission
+from osmosis_kit.platform.tokens import Token
+from osmosis_kit.scorer import Scorer
+from osmosis_kit.version import __version__
+
+
+def local_user() -> Token:
+    """Whoever can open the platform's files administers it."""
+    try:
+        name = getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        name = f"uid {os.getuid()}"
+    return Token("", name, "admin")
+
+
+class EmbeddedPlatform(Platform):
+    def __init__(self, store: Store | None = None, caller: Token | None = None) -> None:
+        self.store = store or Store()
+        self.caller = caller or local_user()
+
+    def known_commits(self, project: str) -> list[str]:
+        if History(self.store, project).is_shallow():  # a full clone may as well fill the gaps
+            return []
+        return releases.released_commits(self.store, project, 200)
+
+    def receive(self, project: str, pack: IO[bytes], shallow: Sequence[str] = ()) -> None:
+        History(self.store, project).receive(pack, shallow)
+
+    def publish(self, project: str, submission: Submission) -> Outcome:
+        from osmosis_kit.platform.gate import run_gate
+
+        return run_gate(self.store, project, submission, self.caller.actor)
+
+    def open(
+        self, project: str, name: str, ref: str | None = None, *, params: Mapping[str, Any] | None = None, **limits: Any
+    ) -> Scorer:
+        from osmosis_kit.platform.hosting import open_pool
+
+        try:
+            self._require(project)
+            return open_pool(self.store, releases.resolve(self.store, project, ref), name, params, **limits)
+        finally:
+            self.store.close()
+
+    def whoami(self) -> Json:
+        return self.caller.to_dict()
+
+    def projects(self) -> list[Json]:
+        visible = [name for name in self.store.project_names() if self.caller.allows("score", name)]
+        return [{"project": name, "commit": releases.channel_commit(self.store, name)} for name in visible]
+
+    def status(self, project: str) -> Json:
+        self._require(project)
+        pointers = channels.list_channels(self.store, project)
+        live = self.release(project, pointers[LIVE]) if LIVE in pointers else None
+        return {"project": project, "commit": pointers.get(LIVE), "release": live, "channels": pointers}
+
+    def release(self, project: str, ref: str | None = None) -> Json:
+        from osmosis_kit.platform.environments import describe_environment
+
+        self._require(project)
+        release = releases.resolve(self.store, project, ref)
+        return {**release.to_dict(), "environment": describe_environment(self.store, project, release.environment)}
+
+    def reward(self, project: str, name: str, ref: str | None = None) -> Json:
+        self._require(project)
+        release = releases.resolve(self.store, project, ref)
+        return {"commit": release.commit, "kit": __version__, "reward": release.reward(name).to_dict()}
+
+    def log(self, project: str, limit: int = 20) -> list[Json]:
+        self._require(project)
+        return events.recent(self.store, project, limit)
+
+    def rollback(self, project: str, ref: str | None = None, channel: str = LIVE) -> Json:
+        self._require(project)
+        ref = ref or channels.earlier_commit(self.store, project, channel)
+        return channels.move(self.store, project, ref, channel, "rollback", self.caller.actor)
+
+    def promote(self, project: str, ref: str, channel: str = LIVE) -> Json:
+        self._require(project)
+        return channels.move(self.store, project, ref, channel, "promote", self.caller.actor)
+
+    def delete_channel(self, project: str, channel: str) -> None:
+        self._require(project)
+        channels.delete_channel(self.store, project, channel, self.caller.actor)
+
+    def secrets(self, project: str) -> list[Json]:
+        self._require(project)
+        return project_secrets.list_secrets(self.store, project)
+
+    def set_secret(self, project: str, name: str, value: str) -> None:
+        project_secrets.set_secret(self.store, project, name, value, self.caller.actor)
+
+    def delete_secret(self, project: str, name: str) -> None:
+        self._require(project)
+        project_secrets.delete_secret(self.store, project, name, self.caller.actor)
+
+    def tokens(self) -> list[Json]:
+        return [token.to_dict() for token in tokens.list_tokens(self.store, self.caller)]
+
+    def create_token(
+        self, name: str = "", scope: str = "admin", project: str | None = None, lifetime: float | None = None
+    ) -> Json:
+        token, text = tokens.create_token(self.store, self.caller, name, scope, project, lifetime)
+        return {**token.to_dict(), "token": text}
+
+    def revoke_token(self, token_id: str) -> None:
+        tokens.revoke_token(self.store, self.caller, token_id)
+
+    def close(self) -> None:
+        self.store.close()
+
+    def _require(self, project: str) -> None:
+        self.store.require_project(project, suggest=self.caller.project is None)

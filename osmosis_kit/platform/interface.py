@@ -1,0 +1,121 @@
+"""What a platform offers, embedded or remote. Methods return the JSON values of docs/http.md."""
+
+from __future__ import annotations
+
+import tempfile
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import IO, Any, TypeVar
+
+from osmosis_kit.git import Git
+from osmosis_kit.platform.names import check_project
+from osmosis_kit.platform.packing import describe_head, shallow_commits, write_pack
+from osmosis_kit.platform.refusals import StoreError, finding_for
+from osmosis_kit.platform.submission import Outcome, Submission
+from osmosis_kit.scorer import Scorer
+
+Json = dict[str, Any]
+P = TypeVar("P", bound="Platform")
+
+
+class Platform(ABC):
+    url: str | None = None  # None for the embedded one
+
+    @property
+    def location(self) -> str:
+        return self.url or "the embedded platform"
+
+    def sync(
+        self, root: Path, project: str, *, live: bool = True, force: bool = False, strict: bool = False
+    ) -> Outcome:
+        """Send the HEAD of the repository at `root` through the gate."""
+        check_project(project)
+        git = Git(root)
+        submission = describe_head(git, live=live, force=force, strict=strict)
+        with tempfile.TemporaryFile() as pack:
+            try:
+                if write_pack(git, submission, self.known_commits(project), pack):
+                    self.receive(project, pack, shallow_commits(git))
+            except StoreError as error:
+                live = next((known["commit"] for known in self.projects() if known["project"] == project), None)
+                findings = [finding_for("storage", error)]
+                return Outcome("refused", project, submission.commit, live, live, findings=findings)
+        return self.publish(project, submission)
+
+    @abstractmethod
+    def known_commits(self, project: str) -> list[str]:
+        """Recent releases whose whole history the platform has, so that a sync need not send it."""
+
+    @abstractmethod
+    def receive(self, project: str, pack: IO[bytes], shallow: Sequence[str] = ()) -> None:
+        """Take in a git pack. `shallow` names the commits whose parents the sender lacks."""
+
+    @abstractmethod
+    def publish(self, project: str, submission: Submission) -> Outcome:
+        """Run the gate on a commit that has been received."""
+
+    @abstractmethod
+    def open(
+        self, project: str, name: str, ref: str | None = None, *, params: Mapping[str, Any] | None = None, **limits: Any
+    ) -> Scorer:
+        """A reward, pinned to the commit that `ref` names now. It needs nothing of this object to stay open."""
+
+    @abstractmethod
+    def whoami(self) -> Json: ...
+
+    @abstractmethod
+    def projects(self) -> list[Json]: ...
+
+    @abstractmethod
+    def status(self, project: str) -> Json: ...
+
+    @abstractmethod
+    def release(self, project: str, ref: str | None = None) -> Json: ...
+
+    @abstractmethod
+    def reward(self, project: str, name: str, ref: str | None = None) -> Json: ...
+
+    @abstractmethod
+    def log(self, project: str, limit: int = 20) -> list[Json]: ...
+
+    @abstractmethod
+    def rollback(self, project: str, ref: str | None = None, channel: str = "live") -> Json:
+        """Point the channel at `ref` or, by default, at the release that it had before this one."""
+
+    @abstractmethod
+    def promote(self, project: str, ref: str, channel: str = "live") -> Json: ...
+
+    @abstractmethod
+    def delete_channel(self, project: str, channel: str) -> None: ...
+
+    @abstractmethod
+    def secrets(self, project: str) -> list[Json]:
+        """The names of a project's secrets. Nothing returns their values."""
+
+    @abstractmethod
+    def set_secret(self, project: str, name: str, value: str) -> None: ...
+
+    @abstractmethod
+    def delete_secret(self, project: str, name: str) -> None: ...
+
+    @abstractmethod
+    def tokens(self) -> list[Json]: ...
+
+    @abstractmethod
+    def create_token(
+        self, name: str = "", scope: str = "admin", project: str | None = None, lifetime: float | None = None
+    ) -> Json:
+        """The new token's description, with the token itself under "token". `lifetime` is in seconds."""
+
+    @abstractmethod
+    def revoke_token(self, token_id: str) -> None: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def __enter__(self: P) -> P:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,69 @@
+"""The store's schema, as numbered steps. Add a step at the end; never change one that has been released."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Sequence
+
+from osmosis_kit.errors import PlatformError
+
+MIGRATIONS: list[str] = [
+    # 1: releases and their history
+    """
+    CREATE TABLE projects (name TEXT PRIMARY KEY, created_at REAL NOT NULL);
+    CREATE UNIQUE INDEX projects_by_folded_name ON projects (lower(name));
+    CREATE TABLE releases (
+        project TEXT NOT NULL REFERENCES projects, hash TEXT NOT NULL, subfolder TEXT NOT NULL, tree TEXT NOT NULL,
+        kit TEXT NOT NULL, environment TEXT, rewards TEXT NOT NULL, findings TEXT NOT NULL,
+        subject TEXT NOT NULL, author TEXT NOT NULL, actor TEXT NOT NULL, created_at REAL NOT NULL,
+        PRIMARY KEY (project, hash));
+    CREATE TABLE channels (
+        project TEXT NOT NULL, name TEXT NOT NULL, hash TEXT NOT NULL,
+        PRIMARY KEY (project, name), FOREIGN KEY (project, hash) REFERENCES releases);
+    CREATE TABLE events (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, project TEXT NOT NULL REFERENCES projects, at REAL NOT NULL,
+        actor TEXT NOT NULL, via TEXT, action TEXT NOT NULL, hash TEXT, previous TEXT, channel TEXT,
+        subject TEXT NOT NULL, findings TEXT NOT NULL);
+    CREATE INDEX events_by_project ON events (project, id);
+    CREATE TABLE tokens (
+        id TEXT PRIMARY KEY, digest TEXT NOT NULL UNIQUE, name TEXT NOT NULL, scope TEXT NOT NULL, project TEXT,
+        created_at REAL NOT NULL, expires_at REAL, revoked_at REAL);
+    """,
+    # 2: what releases run with
+    """
+    CREATE TABLE environments (
+        project TEXT NOT NULL REFERENCES projects, key TEXT NOT NULL, python TEXT NOT NULL, pins TEXT NOT NULL,
+        PRIMARY KEY (project, key));
+    CREATE TABLE secrets (
+        revision INTEGER PRIMARY KEY AUTOINCREMENT, project TEXT NOT NULL REFERENCES projects, name TEXT NOT NULL,
+        value TEXT NOT NULL, updated_at REAL NOT NULL, UNIQUE (project, name));
+    """,
+    # 3: serving
+    """
+    CREATE TABLE warmups (id INTEGER PRIMARY KEY AUTOINCREMENT, project TEXT NOT NULL, hash TEXT NOT NULL);
+    CREATE TABLE traffic (
+        project TEXT NOT NULL, reward TEXT NOT NULL, minute INTEGER NOT NULL, counts TEXT NOT NULL,
+        PRIMARY KEY (project, reward, minute));
+    CREATE INDEX traffic_by_age ON traffic (minute);
+    """,
+]
+
+
+def migrate(db: sqlite3.Connection, steps: Sequence[str] = MIGRATIONS) -> None:
+    """Apply the missing steps in one transaction. `PRAGMA user_version` counts those applied."""
+    if _version(db, steps) == len(steps):
+        return
+    db.execute("BEGIN IMMEDIATE")
+    with db:
+        for step in steps[_version(db, steps) :]:
+            for statement in step.split(";"):  # executescript would commit
+                db.execute(statement)
+        db.execute(f"PRAGMA user_version = {len(steps)}")
+
+
+def _version(db: sqlite3.Connection, steps: Sequence[str]) -> int:
+    version: int = db.execute("PRAGMA user_version").fetchone()[0]
+    if version > len(steps):
+        message = f"the platform's data has schema {version}, and this kit knows only {len(steps)}"
+        raise PlatformError(message, hint="A newer osmosis-kit wrote it: upgrade this one.")
+    return version

@@ -1,0 +1,196 @@
+"""What a commit needs installed, read from its files without running any of them."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import platform
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.utils import canonicalize_name
+
+from osmosis_kit.config import read_pyproject, tomllib
+from osmosis_kit.errors import ConfigError
+
+KIT = "osmosis-kit"
+PROVIDED = (KIT, "osmosis-ai", "reward-kit", "reward-protocol")  # the kit answers to these names in a worker
+_NOT_IN_WORKERS = {"click", "httptools", "prometheus-client", "pytest", "rich", "starlette", "uv", "uvicorn"}
+_INCLUDE = re.compile(r"(-r|--requirement|-c|--constraint)[\s=]*(\S.*)")
+_INDEX_OPTION = re.compile(r"-i\b|--(extra-)?index-url|--no-index|--pre|--(no|only)-binary|--trusted-host")
+_ABSOLUTE_PATH = re.compile(r"(?:file://|(?:^|(?<=[\s=\"]))(?=/))(/[^\s\"#;]+)")
+
+
+@dataclass
+class Needs:
+    python: SpecifierSet = field(default_factory=SpecifierSet)
+    files: list[str] = field(default_factory=list)  # for uv to read
+    requirements: list[Requirement] = field(default_factory=list)  # without those that the kit provides
+    extras: list[Requirement] = field(default_factory=list)  # of the kit, where the commit asks for one
+    directives: list[str] = field(default_factory=list)  # options, paths and sources, which only uv understands
+    locked: list[str] = field(default_factory=list)  # the versions in uv.lock
+
+    @property
+    def fits_our_python(self) -> bool:
+        return self.python.contains(platform.python_version().rstrip("+"), prereleases=True)
+
+    @property
+    def met_by_kit(self) -> bool:
+        """True if the kit's own installation already holds all that is asked for."""
+        ours = {canonicalize_name(requirement.name) for requirement in (*kit_requirements(), *self.extras)}
+        asked = [r for r in (*self.requirements, *self.extras) if not r.marker or r.marker.evaluate({"extra": ""})]
+        names = {canonicalize_name(requirement.name) for requirement in asked}
+        asked += [r for r in map(Requirement, self.locked) if canonicalize_name(r.name) in names]
+        plain = all(_INDEX_OPTION.match(directive) for directive in self.directives)
+        return plain and names <= ours and all(map(_is_installed, asked))
+
+    @property
+    def reads_own_files(self) -> bool:
+        """True if it may install something that lies in the commit."""
+        urls = (r.url for r in self.requirements if r.url)
+        others = (text for text in (*self.directives, *urls) if not _INDEX_OPTION.match(text))
+        return any(not re.search(r"https?://|ssh://|file:///(?!\$)|^(-f|--find-links)[\s=]+/", text) for text in others)
+
+    def outside_paths(self) -> list[Path]:
+        texts = (*self.directives, *(requirement.url or "" for requirement in self.requirements))
+        return [Path(unquote(path)) for text in texts for path in _ABSOLUTE_PATH.findall(text)]
+
+    def key(self, tree: str) -> str:
+        """Equal for commits that can share an environment."""
+        requirements = sorted({str(requirement) for requirement in (*self.requirements, *self.extras)})
+        parts = [str(self.python), requirements, self.directives, self.locked, tree if self.reads_own_files else ""]
+        return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:24]
+
+
+def read_needs(root: Path) -> Needs:
+    needs = Needs()
+    _read_project(root, needs)
+    if (root / "requirements.txt").is_file():
+        needs.files.append("requirements.txt")
+        for line in _requirement_lines(root, root / "requirements.txt", set()):
+            _add_line(needs, line)
+    needs.locked = _locked_versions(root / "uv.lock")
+    return needs
+
+
+def kit_requirements(extra: str = "") -> list[Requirement]:
+    """The kit's own dependencies, or those that one extra adds."""
+    try:
+        every = [Requirement(text) for text in metadata.requires(KIT) or ()]
+    except metadata.PackageNotFoundError:  # it runs from a checkout that was never installed
+        return []
+    if not extra:
+        return [r for r in every if "extra ==" not in str(r.marker)]
+    added = (r for r in every if f'extra == "{extra}"' in str(r.marker) and canonicalize_name(r.name) != KIT)
+    return [Requirement(str(r).partition(";")[0]) for r in added]
+
+
+def worker_requirements() -> list[Requirement]:
+    """What judges and built-ins import, and so what a release's own packages must get along with."""
+    return [r for r in kit_requirements() if canonicalize_name(r.name) not in _NOT_IN_WORKERS]
+
+
+def _is_installed(requirement: Requirement) -> bool:
+    try:
+        version = metadata.version(requirement.name)
+    except metadata.PackageNotFoundError:
+        return False
+    return not requirement.url and not requirement.extras and requirement.specifier.contains(version, prereleases=True)
+
+
+def _read_project(root: Path, needs: Needs) -> None:
+    pyproject = read_pyproject(root)
+    project, uv = _table(pyproject, "project"), _table(_table(pyproject, "tool"), "uv")
+    try:
+        needs.python = SpecifierSet(str(project.get("requires-python", "")))
+    except InvalidSpecifier as error:
+        raise _bad_project(root, "requires-python", str(error)) from None
+    dependencies = project.get("dependencies", [])
+    if not isinstance(dependencies, list):
+        raise _bad_project(root, "dependencies", "dependencies must be a list")
+    for text in map(str, dependencies):
+        try:
+            _add(needs, Requirement(text))
+        except InvalidRequirement as error:
+            raise _bad_project(root, text, f"{text!r} is not a requirement: {error}".splitlines()[0]) from None
+    if needs.requirements:
+        needs.files.append("pyproject.toml")
+        needs.directives += _uv_directives(uv, needs.requirements)
+
+
+def _uv_directives(uv: dict[str, Any], requirements: Iterable[Requirement]) -> Iterator[str]:
+    names = {canonicalize_name(requirement.name) for requirement in requirements}
+    for name, source in _table(uv, "sources").items():
+        if canonicalize_name(name) in names:
+            yield json.dumps({name: source}, default=str)
+    for key in sorted(uv.keys() - {"sources", "package", "dev-dependencies", "default-groups"}):
+        yield json.dumps({key: uv[key]}, default=str)
+
+
+def _table(parent: dict[str, Any], name: str) -> dict[str, Any]:
+    return table if isinstance(table := parent.get(name), dict) else {}
+
+
+def _bad_project(root: Path, text: str, message: str) -> ConfigError:
+    lines = (root / "pyproject.toml").read_text(encoding="utf-8-sig").splitlines()
+    line = next((number for number, content in enumerate(lines, 1) if text in content), None)
+    return ConfigError(message, path="pyproject.toml", line=line, hint="Correct it as pip would want it.")
+
+
+def _add(needs: Needs, requirement: Requirement) -> None:
+    name = canonicalize_name(requirement.name)
+    if name not in PROVIDED:
+        needs.requirements.append(requirement)
+    elif name == KIT:
+        needs.extras += [added for extra in sorted(requirement.extras) for added in kit_requirements(extra)]
+
+
+def _add_line(needs: Needs, line: str) -> None:
+    try:
+        requirement = Requirement(line.partition(" --hash")[0])
+    except InvalidRequirement:
+        needs.directives.append(line)
+        return
+    if requirement.name.endswith((".whl", ".tar.gz", ".zip")):
+        needs.directives.append(line)
+    else:
+        _add(needs, requirement)
+
+
+def _requirement_lines(root: Path, path: Path, seen: set[Path]) -> Iterator[str]:
+    """Each line that means something, with the included files' in place. uv reports what is wrong with one."""
+    seen.add(path)
+    content = path.read_bytes()
+    text = content.decode(json.detect_encoding(content), errors="replace")  # PowerShell's `pip freeze >` is UTF-16
+    for line in re.sub(r"\\\r?\n", " ", text).splitlines():
+        line = re.sub(r"(^|\s)#.*", "", line).strip()
+        include = _INCLUDE.fullmatch(line)
+        other = (path.parent / include[2].replace("\0", "")).resolve() if include else None
+        if include and other and other.is_relative_to(root) and other.is_file() and other not in seen:
+            yield from _requirement_lines(root, other, seen)
+        elif line:
+            yield line
+
+
+def _locked_versions(path: Path) -> list[str]:
+    if not path.is_file():
+        return []
+    try:
+        packages = tomllib.loads(path.read_text(encoding="utf-8-sig")).get("package", [])
+        pins = [_pin(package) for package in packages if "registry" in package["source"]]
+        return [pin for pin in pins if canonicalize_name(Requirement(pin).name) not in PROVIDED]
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
+        message = f"the lock file cannot be read: {error}"
+        raise ConfigError(message, path=path.name, hint="Run `uv lock` and commit the result.") from None
+
+
+def _pin(package: dict[str, Any]) -> str:
+    markers = " or ".join(f"({marker})" for marker in package.get("resolution-markers", ()))
+    return f"{package['name']}=={package['version']}" + (f" ; {markers}" if markers else "")

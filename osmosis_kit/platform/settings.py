@@ -1,0 +1,43 @@
+"""The operator's settings. Each comes from the variable OSMOSIS_<NAME>."""
+
+from __future__ import annotations
+
+import os
+from typing import Any, Literal
+
+from pydantic import Field, ValidationError
+
+from osmosis_kit import sandbox
+from osmosis_kit.config import Table
+from osmosis_kit.errors import ConfigError, SandboxUnavailable
+
+
+class PlatformSettings(Table):
+    confine: Literal["auto", "require", "off"] = "auto"
+    build_seconds: float = Field(900, gt=0)
+    max_body_mb: float = Field(32, gt=0)
+    max_upload_mb: float = Field(1024, gt=0)
+    max_rows: int = Field(10_000, ge=1)
+    max_queued_rows: int = Field(50_000, ge=1)  # for each project, as are the next two
+    max_queued_mb: float = Field(256, gt=0)
+    max_pools: int = Field(16, ge=1)
+    workers: int | None = Field(None, ge=1)  # for each pool
+    idle_seconds: float = Field(600, gt=0)
+    drain_seconds: float = Field(60, ge=0)
+
+    def confines(self) -> bool:
+        reason = None if self.confine == "off" else sandbox.unavailable()
+        if reason and self.confine == "require":
+            raise SandboxUnavailable(reason, hint="Set OSMOSIS_CONFINE=auto to run rewards unconfined here.")
+        return self.confine != "off" and not reason
+
+
+def platform_settings(**given: Any) -> PlatformSettings:
+    """The environment's settings, under those of `given` that are not None."""
+    variables = {name: os.environ.get(f"OSMOSIS_{name.upper()}") or None for name in PlatformSettings.model_fields}
+    chosen = {name: value for values in (variables, given) for name, value in values.items() if value is not None}
+    try:
+        return PlatformSettings.model_validate(chosen)
+    except ValidationError as errors:
+        error = errors.errors()[0]
+    raise ConfigError(f"OSMOSIS_{str(error['loc'][0]).upper()}: {error['msg']}", hint="See docs/operations.md.")
