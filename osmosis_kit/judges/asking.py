@@ -80,7 +80,7 @@ def consult(
         model = model.model_copy(update={"max_tokens": DEFAULT_MAX_TOKENS})
 
     def read(reply: Reply) -> Form:
-        verdict = read_verdict(_finished_text(reply, model), form, texts.values())
+        verdict = read_verdict(finished_text(reply, model), form, texts.values())
         try:
             if check:
                 check(verdict)
@@ -97,7 +97,7 @@ def fenced(texts: Mapping[str, str]) -> list[str]:
     return [f"<{name}-{code}>\n{text}\n</{name}-{code}>" for name, text in texts.items()]
 
 
-def _finished_text(reply: Reply, model: Model) -> str:
+def finished_text(reply: Reply, model: Model) -> str:
     if reply.finish_reason == "refusal":
         raise model.failure(f"the judge refused to assess this row {reply.text[:120]}".strip())
     if reply.finish_reason == "length":

@@ -37,6 +37,7 @@ class Limits:
         self._model = model
         folder = os.environ.get("OSMOSIS_RUN_DIR") or _folder_of_this_process()
         self._budget = f"{folder}/judge-budget"
+        self._queued = f"{folder}/queued-{os.getpid()}"
         self._stem = f"{folder}/judge-{_digest(url, model.model)}"
         self._stop = f"{self._stem}-stop-{_digest(key)}"
 
@@ -92,8 +93,13 @@ class Limits:
             start = max(free[0], time.time())
             free[0] = start + 60 / rate
         while (left := start - time.time()) > 0:
-            time.sleep(min(left, 0.5))
-            self._raise_if_stopped()
+            self._wait(min(left, 0.25))
+
+    def _wait(self, seconds: float) -> None:
+        """Time in a queue is not the row's own: the engine stops its clock while this file is fresh."""
+        Path(self._queued).touch()
+        time.sleep(seconds)
+        self._raise_if_stopped()
 
     @contextmanager
     def _slot(self) -> Iterator[None]:
@@ -101,24 +107,29 @@ class Limits:
         if not count:
             yield
             return
-        # Only the head of the queue looks for a free slot; the others sleep in the kernel.
-        with _locked(f"{self._stem}-queue"):
-            while (held := self._free_slot(count)) is None:
-                time.sleep(0.003)
+        crowded = count < int(os.environ.get("OSMOSIS_CONCURRENCY") or 0)
+        if crowded or (held := self._free_slot(count)) is None:
+            held = self._queue_for_slot(count)
         try:
             yield
         finally:
             os.close(held)
 
+    def _queue_for_slot(self, count: int) -> int:
+        """Only the head of the queue keeps looking, so that a newcomer cannot take every slot that falls free."""
+        while (head := _try_lock(f"{self._stem}-queue")) is None:
+            self._wait(0.02)
+        try:
+            while (held := self._free_slot(count)) is None:
+                self._wait(0.003)
+            return held
+        finally:
+            os.close(head)
+
     def _free_slot(self, count: int) -> int | None:
         first = os.getpid()  # workers' ids are mostly consecutive, so each finds its own slot free
         for index in range(first, first + count):
-            file = _open(f"{self._stem}-slot-{index % count}")
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                os.close(file)
-            else:
+            if (file := _try_lock(f"{self._stem}-slot-{index % count}")) is not None:
                 return file
         return None
 
@@ -131,23 +142,27 @@ def _open(path: str) -> int:
     return os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
 
 
-@contextmanager
-def _locked(path: str) -> Iterator[int]:
+def _try_lock(path: str) -> int | None:
     file = _open(path)
     try:
-        fcntl.flock(file, fcntl.LOCK_EX)
-        yield file
-    finally:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
         os.close(file)
+        return None
+    return file
 
 
 @contextmanager
 def _numbers(path: str) -> Iterator[list[float]]:
     """Three numbers, at first zero, that the caller alone may change."""
-    with _locked(path) as file:
+    file = _open(path)
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX)
         numbers = list(_NUMBERS.unpack(os.pread(file, _NUMBERS.size, 0).ljust(_NUMBERS.size, b"\0")))
         yield numbers
         os.pwrite(file, _NUMBERS.pack(*numbers), 0)
+    finally:
+        os.close(file)
 
 
 def _folder_of_this_process() -> str:

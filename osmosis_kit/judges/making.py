@@ -54,14 +54,10 @@ def background(
     answers: Sequence[str], ground_truth: Any, extra_info: Any, columns: Mapping[str, Any]
 ) -> dict[str, Any]:
     """What a judge sees of a row, besides the answer."""
-    asked = columns.get("messages") or columns.get("prompt")
-    if isinstance(asked, list) and all(isinstance(message, Mapping) for message in asked):
-        last = asked[-1] if asked else {}
-        answered = last.get("role") == "assistant" and text_of(last.get("content")) in answers
-        if answered and (len(answers) > 1 or not last.get("tool_calls")):
-            asked = asked[:-1]
-        if len(answers) > 1:  # these are one member's messages, and its own turns are not the question
-            asked = columns.get("prompt") or asked
+    asked: Any = columns.get("messages") or columns.get("prompt")
+    last = asked[-1] if isinstance(asked, list) and asked else None
+    if isinstance(last, Mapping) and text_of(last.get("content")) in answers and last.get("role") == "assistant":
+        asked = asked if last.get("tool_calls") else asked[:-1]
     return {
         "question": asked or None,
         "reference": as_text(ground_truth) or None,

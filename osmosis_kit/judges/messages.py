@@ -6,6 +6,8 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from osmosis_kit import contract
+
 Messages = Sequence[Mapping[str, Any]]
 
 
@@ -58,7 +60,7 @@ def as_text(value: Any) -> str:
     if value is None or isinstance(value, str):
         return value or ""
     try:
-        return json.dumps(value, ensure_ascii=False, default=str)
+        return contract.as_text(value)
     except (TypeError, ValueError):  # keys that are not text, or a cycle
         return str(value)
 
