@@ -21,7 +21,7 @@ _PHRASE = re.compile(
     re.IGNORECASE,
 )
 # A box that the prompt left to be filled in, echoed, states nothing.
-_BLANK = re.compile(r"[\s.?_]*|\\phantom\{[^{}]*\}")
+_BLANK = re.compile(r"[^\w∅∞]*|_+|\\phantom\{[^{}]*\}")
 _DISPLAY = re.compile(r"\\\[.*?\\\]|\$\$.*?\$\$", re.DOTALL)
 _SENTENCE_END = re.compile(r"(?<!\b[A-Z])(?<!\b[ap]\.m)(?<!\b(?:Mr|Dr|St|sq))\.\s|\n|。|</")
 _SUPPOSED = re.compile(r"\b(?:if|whether|suppose|assume|assuming)\b[^.,\n]*$", re.IGNORECASE)
@@ -72,12 +72,13 @@ def _standing(text: str) -> list[tuple[Span, bool]]:
     marks.sort(key=lambda mark: mark[0].start)
     # Of nested markers, as in "the answer is \boxed{4}", the inner one holds the answer.
     marks = [outer for outer, inner in pairwise(marks) if inner[0].start >= outer[0].end] + marks[-1:]
+    marks = [mark for mark in marks if not _BLANK.fullmatch(mark[0].text)] or marks
     standing = marks[:1]
     for (earlier, _), mark in pairwise(marks):
         if _RETRACTION.search(text, earlier.end, mark[0].start):
             standing.clear()
         standing.append(mark)
-    return [mark for mark in standing if not _BLANK.fullmatch(mark[0].text)] or standing
+    return standing
 
 
 def _after_hashes(text: str) -> Iterator[Span]:

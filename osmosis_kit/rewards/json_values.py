@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Mapping
+from itertools import accumulate
 from math import isfinite
 from typing import Any
 
@@ -16,15 +17,19 @@ _STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]+|\\.?)*"?|([\[{])|([\]}])', re.DOTA
 
 def load_json(text: str) -> Any:
     """Unlike `json.loads`, it refuses NaN, infinity, deep nesting and a repeated key, which would be two answers."""
-    depth = 0
-    for token in _STRING_OR_BRACKET.finditer(text) if text.count("[") + text.count("{") > MAX_DEPTH else ():
-        depth += bool(token[1]) - bool(token[2])
-        if depth > MAX_DEPTH:
-            raise Unreadable(f"JSON nested more than {MAX_DEPTH} deep")
+    if too_deep(text):
+        raise Unreadable(f"JSON nested more than {MAX_DEPTH} deep")
     try:
         return json.loads(text, object_pairs_hook=_object, parse_constant=_finite, parse_float=_finite, parse_int=_int)
     except ValueError as error:
         raise Unreadable(f"not JSON ({error})") from None
+
+
+def too_deep(text: str) -> bool:
+    if text.count("[") + text.count("{") <= MAX_DEPTH:
+        return False
+    steps = (bool(token[1]) - bool(token[2]) for token in _STRING_OR_BRACKET.finditer(text))
+    return any(depth > MAX_DEPTH for depth in accumulate(steps))
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -74,5 +74,5 @@ def ask_math_verify(answer: str, truth: str) -> str:
         return reply
     raise OsmosisError(
         f"Math-Verify stopped before it could tell {question}",
-        hint=f"It may use {CPU_SECONDS:g} s of CPU time for a row. If every such row fails, reinstall the `math` extra.",
+        hint=f"It may use {CPU_SECONDS:g} s of CPU time a row. If every such row fails, reinstall the `math` extra.",
     )

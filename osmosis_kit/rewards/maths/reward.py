@@ -118,7 +118,7 @@ def _final_answers(text: str, require_marker: bool) -> list[str]:
         return [] if require_marker or not text else _unmarked(text)
     answers = [(_value_of(claim.text), claim.kind) for claim in claims]
     # Beside a real answer, "the answer is the sum of both" is only talk.
-    firm = [answer for answer, kind in answers if _is_value(answer) or (kind == "marked" and re.search(r"\w", answer))]
+    firm = [answer for answer, kind in answers if _is_value(answer) or kind == "marked"]
     return list(dict.fromkeys(firm)) or [answers[-1][0]]
 
 

@@ -1,0 +1,106 @@
+"""The `multiple_choice` reward."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from string import ascii_uppercase
+from typing import Any
+
+from osmosis_kit.contract import osmosis_reward
+from osmosis_kit.results import Score
+from osmosis_kit.rewards.claims import find_claims
+from osmosis_kit.rewards.markup import without_thinking
+from osmosis_kit.rewards.settings import wrong_setting
+from osmosis_kit.rewards.text import tokens
+from osmosis_kit.rewards.verdicts import (
+    Unreadable,
+    bad_reference,
+    correct,
+    hedged,
+    no_answer,
+    quoted,
+    unreadable,
+    wrong,
+)
+
+_STYLE = re.compile(r"\\(?:text|math)[a-z]*|\\[][()]|[*${}`\"]|\b(?:option|choice|letter)s?\b:?", re.IGNORECASE)
+# Before most words, A is an article and I a pronoun.
+_LETTER = r"(?:[AI](?! (?!or\b|and\b|is\b|because\b|since\b|as\b)[a-z])|[B-HJ-Z])(?![\w'’-])|[a-z](?=\)|[.!]?$)"
+_FIRST = re.compile(rf"[\s(\[]*({_LETTER})")
+_NEXT = re.compile(rf"(?:[\s,;/&|()\[\]]|\b(?:or|and|maybe|perhaps|possibly)\b)+({_LETTER})")
+_OTHER = re.compile(
+    r"\b(?i:or|maybe|perhaps|could (?:also )?be) +\(?([A-J])\b(?! [a-z])|\s\(?([A-J])\)|\n\s?([A-J])[.:]"
+)
+_PICKED = re.compile(
+    r"\b(?i:choose|pick|select|go with|(?:option|choice) is|it is|it's) +(?:option )?([(*]*[A-J]\b.{0,80})"
+    r"|(?<!\w)(\(?[A-J]\)?) is (?:the )?(?:correct|right|best|answer)"
+)
+_DENIED = re.compile(r"\)? (?:is not|isn't|is wrong|is incorrect)")
+
+
+@osmosis_reward(range=(0, 1))
+def multiple_choice(
+    solution_str: str, ground_truth: Any, extra_info: dict | None = None, *, choices: Any = None, **kwargs: Any
+) -> Score:
+    """1 if the reply picks the reference's option, or all of its options, and no other."""
+    options = _options((extra_info or {}).get("choices") if choices is None else choices)
+    wanted = _wanted(ground_truth, options)
+    text = without_thinking(solution_str)
+    try:
+        claims = [claim.text for claim in find_claims(text)]
+    except Unreadable as error:
+        return unreadable(error)
+    stated = claims or [match[1] or match[2] for match in _PICKED.finditer(text)] or [text]
+    picks = {pick for each in stated if (pick := _picked(each, options))}
+    if not picks:
+        return unreadable(f"{quoted(claims[-1])} is no option") if claims else no_answer("the reply picks no option")
+    chosen = "".join(sorted(set("".join(picks))))
+    if len(picks) > 1 or len(chosen) > len(wanted) or (len(chosen) > 1 and " or " in stated[-1]):
+        return hedged(f"the reply picks {', '.join(chosen)}")
+    return (
+        correct(f"the reply picks {chosen}") if chosen == wanted else wrong(f"the reply picks {chosen}, not {wanted}")
+    )
+
+
+def _options(choices: Any) -> dict[str, tuple[str, ...]]:
+    """Each letter's words, from a list, from {"A": ...}, or from {"label": [...], "text": [...]}."""
+    given = choices
+    if isinstance(choices, Mapping):
+        given = choices["text"] if "text" in choices else [choices[key] for key in sorted(choices)]
+    if given is not None and not (isinstance(given, (list, tuple)) and len(given) <= 26):
+        raise wrong_setting("choices", choices, "a list of at most 26 options")
+    texts = (str(option) for option in given or ())
+    return {
+        letter: tokens(re.sub(rf"^\(?{letter}[.):] ", "", text))
+        for letter, text in zip(ascii_uppercase, texts, strict=False)
+    }
+
+
+def _wanted(truth: Any, options: dict[str, tuple[str, ...]]) -> str:
+    if isinstance(truth, (list, tuple)) and truth:
+        return "".join(sorted({_wanted(each, options) for each in truth}))
+    if type(truth) is int and 0 <= truth < len(options):
+        return ascii_uppercase[truth]
+    wanted = _picked(truth.strip(), options) if isinstance(truth, str) and truth.strip().upper() != "N/A" else ""
+    if not wanted or (options and not set(wanted) <= options.keys()):
+        raise bad_reference(f"{quoted(truth)} is not an option's letter, nor its text or index in `choices`")
+    return wanted
+
+
+def _picked(text: str, options: dict[str, tuple[str, ...]]) -> str:
+    """The letters that a statement starts with, in order, and any that it goes on to offer."""
+    text = _STYLE.sub("", text[:2000]).strip()
+    if re.fullmatch(r"[A-J]{2,10}", text) and list(text) == sorted(text):
+        return text
+    named = [letter for letter, words in options.items() if words and words == tokens(text)]
+    if len(named) == 1 and len(text.strip("().")) > 1:
+        return named[0]
+    letters, position = set(), 0
+    while match := (_NEXT if letters else _FIRST).match(text, position):
+        letters.add(match[1].upper())
+        position = match.end()
+    if not letters or _DENIED.match(text, position):
+        return named[0] if len(named) == 1 else ""
+    letters.update(match[match.lastindex or 0] for match in _OTHER.finditer(text, position))
+    return "".join(sorted(letters))

@@ -1,0 +1,160 @@
+"""Rewards for a reply's form rather than its answer: tags, length, repetition and language."""
+
+from __future__ import annotations
+
+import math
+import re
+from typing import Any
+
+from osmosis_kit.contract import osmosis_reward
+from osmosis_kit.results import Score
+from osmosis_kit.rewards import catalog
+from osmosis_kit.rewards.settings import check_flags, check_number, wrong_setting
+from osmosis_kit.rewards.verdicts import correct, graded, no_answer, wrong
+
+_PIECE = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|\S{1,20}")
+_NOT_PROSE = re.compile(r"```.*?```|`[^`\n]*`|\$\$?[^$\n]{1,500}\$|\\[a-zA-Z]+|</?\w+>|https?://\S+", re.DOTALL)
+
+
+@osmosis_reward(range=(0, 1))
+def format_tags(
+    solution_str: str,
+    ground_truth: Any = None,
+    extra_info: dict | None = None,
+    *,
+    tag_names: Any = ("think", "answer"),
+    opened: bool = False,
+    **kwargs: Any,
+) -> Score:
+    """1 if the reply is each tag once, in order, none empty, with nothing outside them.
+
+    `opened` says that the chat template already wrote the first opening tag.
+    """
+    check_flags(opened=opened)
+    names = tag_names.split(",") if isinstance(tag_names, str) else tag_names
+    if not (isinstance(names, (list, tuple)) and names and all(re.fullmatch(r"[\w-]+", str(name)) for name in names)):
+        raise wrong_setting("tag_names", tag_names, "names such as think,answer")
+    if not solution_str.strip():
+        return no_answer("the reply is empty")
+    expected = [tag for name in names for tag in (f"<{name}>", f"</{name}>")]
+    pieces = re.split(f"({'|'.join(expected)})", expected[0] * opened + solution_str)
+    if pieces[1::2] != expected:
+        return wrong(f"the tags are not {''.join(expected)}")
+    if not all(piece.strip() for piece in pieces[2::4]):
+        return wrong("a tag is empty")
+    return wrong("there is text outside the tags") if "".join(pieces[::4]).strip() else correct("the format holds")
+
+
+@osmosis_reward(range=(-1, 0))
+def length_penalty(
+    solution_str: str,
+    ground_truth: Any = None,
+    extra_info: dict | None = None,
+    *,
+    max_length: int = 4096,
+    **kwargs: Any,
+) -> Score:
+    """A penalty in proportion to length, from 0 to -1 at `max_length` tokens."""
+    check_number("max_length", max_length, 1)
+    length = _length(solution_str, kwargs)
+    return Score(0 - min(length / max_length, 1), f"{length} of {max_length} tokens", {"length": length})
+
+
+@osmosis_reward(range=(-1, 0))
+def overlong_penalty(
+    solution_str: str,
+    ground_truth: Any = None,
+    extra_info: dict | None = None,
+    *,
+    max_length: int = 4096,
+    buffer: int | None = None,
+    **kwargs: Any,
+) -> Score:
+    """A length penalty that is 0 until the last `buffer` tokens, and falls to -1 at `max_length` or when cut off."""
+    check_number("max_length", max_length, 1)
+    buffer = max_length // 5 if buffer is None else buffer
+    check_number("buffer", buffer, 0, max_length)
+    length = _length(solution_str, kwargs)
+    if kwargs.get("finish_reason") == "length":
+        return Score(-1, "the reply was cut off", {"length": length})
+    excess = max(length - (max_length - buffer), 0)
+    return Score(0 - min(excess / max(buffer, 1), 1), f"{length} of {max_length} tokens", {"length": length})
+
+
+@osmosis_reward(range=(-1, 1))
+def cosine_length(
+    solution_str: str,
+    ground_truth: Any,
+    extra_info: dict | None = None,
+    *,
+    max_length: int = 4096,
+    correctness: Any = "math",
+    **kwargs: Any,
+) -> Score:
+    """A right answer falls from 1 to 0.5 with length; a wrong one rises from -1 to -0.5, to encourage thinking."""
+    check_number("max_length", max_length, 1)
+    if not callable(correctness) and (correctness not in catalog.names() or correctness == "cosine_length"):
+        raise wrong_setting("correctness", correctness, "a reward, or the name of another built-in")
+    reward = correctness if callable(correctness) else catalog.find(correctness)
+    verdict = reward(solution_str, ground_truth, extra_info, **kwargs)
+    length = _length(solution_str, kwargs)
+    size = 0.75 + 0.25 * math.cos(math.pi * min(length / max_length, 1))
+    reason = f"{getattr(verdict, 'reason', None) or float(verdict)}; {length} of {max_length} tokens"
+    return Score(size if verdict >= 1 else -size, reason, {"correct": verdict >= 1, "length": length})
+
+
+@osmosis_reward(range=(-1, 0))
+def repetition_penalty(
+    solution_str: str, ground_truth: Any = None, extra_info: dict | None = None, *, ngram: int = 3, **kwargs: Any
+) -> Score:
+    """A penalty for repetition: minus the share of runs of `ngram` words that occurred earlier."""
+    check_number("ngram", ngram, 1, 100, whole=True)
+    words = _PIECE.findall(solution_str.lower())
+    total = max(len(words) - ngram + 1, 0)
+    repeats = total - len(set(zip(*(words[start:] for start in range(ngram)), strict=False)))
+    return Score(0 - repeats / max(total, 1), f"{repeats} of {total} phrases are repeats")
+
+
+@osmosis_reward(range=(0, 1))
+def language_consistency(
+    solution_str: str,
+    ground_truth: Any = None,
+    extra_info: dict | None = None,
+    *,
+    reply_language: str | None = None,
+    **kwargs: Any,
+) -> Score:
+    """The share of words, outside code and formulas, that are in `reply_language`, or else the prompt's language."""
+    from osmosis_kit.rewards.languages import SCRIPT_OF, detect, evidence, words_by_script
+
+    if reply_language is not None and reply_language not in list(SCRIPT_OF):
+        raise wrong_setting("reply_language", reply_language, f"one of {', '.join(sorted(SCRIPT_OF))}")
+    language = reply_language or detect(_NOT_PROSE.sub(" ", _question(kwargs))) or "en"
+    kept = total = 0
+    for sentence in re.split(r"[.!?。\n]+", _NOT_PROSE.sub(" ", solution_str)):
+        for script, words in words_by_script(sentence).items():
+            if script in ("latin", "el") and script != SCRIPT_OF[language]:
+                words = [word for word in words if len(word) > 1]  # x and θ belong to every language
+            total += len(words)
+            if script == SCRIPT_OF[language]:
+                points = evidence(script, words)
+                kept += len(words) * (max(points.values()) < points[language] + 4)
+            elif script == "han" and language == "ja":
+                kept += len(words)
+    if not total:
+        return no_answer("the reply holds no word")
+    return graded(kept / total, f"{kept} of {total} words are in the language {language}")
+
+
+def _length(reply: str, columns: dict[str, Any]) -> int:
+    """Tokens where the trainer passes them, and else an estimate of four characters to a token."""
+    ids = columns.get("completion_ids")
+    return -(-len(reply) // 4) if ids is None or isinstance(ids, str) else len(ids)
+
+
+def _question(columns: dict[str, Any]) -> str:
+    prompt = columns.get("prompt") or columns.get("messages") or ""
+    if isinstance(prompt, list):
+        asked = [turn.get("content") for turn in prompt if isinstance(turn, dict) and turn.get("role") == "user"]
+        prompt = asked[-1] if asked else ""
+    return prompt if isinstance(prompt, str) else ""

@@ -1,0 +1,133 @@
+"""Rewards for replies in JSON."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache
+from typing import Any
+
+from osmosis_kit.contract import osmosis_reward
+from osmosis_kit.results import Score
+from osmosis_kit.rewards.json_values import load_json, same_json
+from osmosis_kit.rewards.markup import fenced, tagged, without_thinking
+from osmosis_kit.rewards.settings import check_flags, wrong_setting
+from osmosis_kit.rewards.verdicts import (
+    Unreadable,
+    bad_reference,
+    correct,
+    graded,
+    hedged,
+    no_answer,
+    quoted,
+    unreadable,
+    wrong,
+)
+
+
+@osmosis_reward(range=(0, 1))
+def json_schema(
+    solution_str: str, ground_truth: Any = None, extra_info: dict | None = None, *, schema: Any = None, **kwargs: Any
+) -> Score:
+    """1 if the reply's JSON is valid under `schema`, or else under the reference as a schema."""
+    from referencing.exceptions import Unresolvable
+
+    def refuse(why: object) -> Exception:
+        return bad_reference(why) if schema is None else wrong_setting("schema", schema, f"a JSON Schema: {why}")
+
+    source = ground_truth if schema is None else schema
+    try:
+        validator = _validator(source if isinstance(source, str) else json.dumps(source, default=str))
+    except Unreadable as error:
+        raise refuse(error) from None
+
+    def check(value: Any) -> Score:
+        try:
+            error = next(validator.iter_errors(value), None)
+        except (Unresolvable, RecursionError):
+            raise refuse("a $ref leads outside the schema, nowhere, or round in a circle") from None
+        if error is None:
+            return correct("the JSON fits the schema")
+        return wrong(f"{quoted(error.json_path)} fails `{error.validator}`: {quoted(error.message)}")
+
+    return _scored(solution_str, check)
+
+
+@osmosis_reward(range=(0, 1))
+def json_match(
+    solution_str: str, ground_truth: Any, extra_info: dict | None = None, *, partial: bool = False, **kwargs: Any
+) -> Score:
+    """1 if the reply's JSON equals the reference; with `partial`, the share of both sides' fields that agree."""
+    check_flags(partial=partial)
+    try:
+        expected = load_json(ground_truth if isinstance(ground_truth, str) else json.dumps(ground_truth, default=str))
+    except Unreadable as error:
+        raise bad_reference(error) from None
+    if expected is None:
+        raise bad_reference("it is null")
+
+    def check(value: Any) -> Score:
+        mine, theirs = dict(_leaves(value, ())), dict(_leaves(expected, ()))
+        paths = {**theirs, **mine}
+        differing = [path for path in paths if not same_json(mine.get(path, ...), theirs.get(path, ...))]
+        if not differing:
+            return correct("the JSON equals the reference")
+        first = quoted(".".join(map(str, ("$", *differing[0]))))
+        return graded(1 - len(differing) / len(paths) if partial else 0.0, f"the JSON differs at {first}")
+
+    return _scored(solution_str, check)
+
+
+@lru_cache(maxsize=64)
+def _validator(text: str) -> Any:
+    from jsonschema import Draft202012Validator, SchemaError, validators
+    from referencing import Registry
+
+    schema = load_json(text)
+    if not isinstance(schema, dict) or not isinstance(schema.get("$schema", ""), str):
+        raise Unreadable("it is not a schema object")
+    kind = validators.validator_for(schema, default=Draft202012Validator)
+    try:
+        kind.check_schema(schema)
+    except SchemaError as error:
+        raise Unreadable(quoted(error.message)) from None
+    if not schema.keys() & kind.VALIDATORS.keys():
+        raise Unreadable("as a schema it would accept anything")
+    return kind(schema, registry=Registry())  # an empty registry fetches nothing
+
+
+def _scored(reply: str, check: Callable[[Any], Score]) -> Score:
+    text = without_thinking(reply)
+    try:
+        values = _values(reply.strip(), text)
+    except Unreadable as error:
+        return unreadable(error)
+    if not values:
+        return no_answer("the reply holds no JSON")
+    if not all(same_json(value, values[0]) for value in values[1:]):
+        return hedged(f"the reply holds {len(values)} JSON values that differ")
+    return check(values[0])
+
+
+def _values(reply: str, text: str) -> list[Any]:
+    """The whole reply, or what its tags or fences hold, or all that lies between its outermost brackets."""
+    for whole in (reply, text):
+        try:
+            return [load_json(whole)]
+        except Unreadable:
+            continue
+    marked = [span.text for span in tagged(text, "answer")]
+    if blocks := [block for each in marked for block in fenced(each) or [each]] or fenced(text):
+        return [load_json(block) for block in blocks]
+    if not (opening := re.search(r"[{\[]", text)):
+        return []
+    return [load_json(text[opening.start() : max(text.rfind("}"), text.rfind("]")) + 1])]
+
+
+def _leaves(value: Any, path: tuple[Any, ...]) -> Iterator[tuple[tuple[Any, ...], Any]]:
+    if not value or not isinstance(value, (Mapping, list)):
+        yield path, value
+        return
+    for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):
+        yield from _leaves(item, (*path, key))
