@@ -77,9 +77,8 @@ def main():
                 file.writelines(itertools.islice(itertools.cycle(lines), rows))
             seconds, peak = measure(SCORE, folder, rows)
             bare, _ = measure(["-c", BARE_LOOP], folder, rows)
-            print(
-                f"{rows:>10,} {seconds:>8.2f} {rows / seconds:>8,.0f} {peak:>8.0f} {bare:>12.2f} {bare / seconds:>12.2f}x"
-            )
+            ours = f"{rows:>10,} {seconds:>8.2f} {rows / seconds:>8,.0f} {peak:>8.0f}"
+            print(f"{ours} {bare:>12.2f} {bare / seconds:>12.2f}x")
             runs.append((seconds, peak))
     (short, low), (long, high) = runs
     print(f"time grew {long / short:.1f}x (target: at most 11x)")

@@ -6,19 +6,24 @@ import ast
 import json
 import re
 import warnings
-from functools import lru_cache
 from typing import Any
 
 from osmosis_kit.datasets.faults import TOO_DEEP, BadRecord, Record, kind_of, too_deep
 from osmosis_kit.datasets.json_lines import parse_json
 
-ANSWERS = ("solution_str", "completion", "completions", "response", "responses", "assistant_response", "output")
-ANSWERS += ("model_output", "model_answer", "model_response", "generation", "prediction")
-TRUTHS = ("ground_truth", "ground_truth_for_eval", "reference", "reference_answer", "expected_answer", "answer")
-TRUTHS += ("expected_output", "gold", "gold_answer", "target", "solution")
+ANSWERS = (
+    *("solution_str", "completion", "completions", "response", "responses", "assistant_response", "output"),
+    *("model_output", "model_answer", "model_response", "generation", "prediction"),
+)
+TRUTHS = (
+    *("ground_truth", "ground_truth_for_eval", "reference", "reference_answer", "expected_answer", "answer"),
+    *("expected_output", "gold", "gold_answer", "target", "solution"),
+)
 PROMPTS = ("prompt", "question", "problem", "query", "instruction", "input")
-OURS = ("solution_str", "ground_truth", "extra_info", "id", "group", "prompt", "messages", "label", "expected")
-OURS += ("reward", "tools", "data_source", "completion_ids", "finish_reason", "step")
+OURS = (
+    *("solution_str", "ground_truth", "extra_info", "id", "group", "prompt", "messages", "label", "expected"),
+    *("reward", "tools", "data_source", "completion_ids", "finish_reason", "step"),
+)
 _STRUCTURES = ("extra_info", "messages", "tools", "completion_ids", "reference_tool_calls", "reference_topics")
 _THEIRS = ("system_prompt", "user_prompt", "user_query", "user_input", "reward_model", "chosen", "rejected", "gts")
 KNOWN = {*OURS, *ANSWERS, *TRUTHS, *PROMPTS, *_STRUCTURES, *_THEIRS}
@@ -35,7 +40,6 @@ def loose(name: object) -> str:
 _BY_LOOSE = {loose(name): name for name in KNOWN}
 
 
-@lru_cache(maxsize=256)
 def respellings(names: tuple[str, ...]) -> dict[str, str]:
     """The columns to rename. Beside our own two, any other column is the reward's business and keeps its name."""
     wanted = {name: _BY_LOOSE.get(loose(name), name) for name in names}
@@ -75,12 +79,12 @@ def _python_literal(text: str) -> Any:
 
 def tidy(row: Record) -> Record:
     """Drop empty optional cells, and give our columns the types that they have in JSON."""
-    for name in _OPTIONAL.intersection(row):
-        value = row[name]
-        if value is None or value == "":
+    if not all(row.values()):
+        for name in [name for name, value in row.items() if not value and value in (None, "") and name in _OPTIONAL]:
             del row[name]
-        elif type(value) is str and name in _STRUCTURES:
-            row[name] = structure(value)
+    for name in _STRUCTURES:
+        if name in row and type(row[name]) is str:
+            row[name] = structure(row[name])
     if type(row.get("extra_info", row)) is not dict:
         _tidy_extra_info(row)
     if type(row.get("label", True)) is not bool:

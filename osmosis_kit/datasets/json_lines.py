@@ -23,6 +23,12 @@ def read_json_lines(lines: Iterable[str | None], start: int) -> Iterator[Numbere
 
 def parse_record(text: str) -> Record | BadRecord:
     try:
+        value, end = DECODER.raw_decode(text)  # quicker than `decode`, which is kept for its messages
+        if end == len(text):
+            return as_record(value, text)
+    except (ValueError, RecursionError):
+        pass
+    try:
         return as_record(parse_json(text), text)
     except BadRecord as fault:
         return fault
@@ -49,6 +55,6 @@ def as_record(value: Any, text: str) -> Record | BadRecord:
         return BadRecord(faults.TOO_LONG)
     if faults.UNDECODABLE in text:
         return BadRecord(faults.NOT_TEXT)
-    if text.count("{") + text.count("[") > faults.MOST_DEPTH and faults.too_deep(value):
+    if text.count("{") + ("[" in text and text.count("[")) > faults.MOST_DEPTH and faults.too_deep(value):
         return BadRecord(faults.TOO_DEEP)
     return value

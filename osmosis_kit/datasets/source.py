@@ -42,13 +42,14 @@ class _Peeked(io.RawIOBase):
         self.head = b""
         while len(self.head) < 4 and (more := self._read(4 - len(self.head))):
             self.head += more
-        self._unread = self.head
+        self._unread = memoryview(self.head)
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        data = self._unread or self._read(len(buffer))
+        # Large reads, since each one hands the interpreter's lock to the engine's threads.
+        data = self._unread or memoryview(self._read(1 << 18))
         data, self._unread = data[: len(buffer)], data[len(buffer) :]
         buffer[: len(data)] = data
         return len(data)
@@ -66,7 +67,7 @@ def opened(source: Source) -> Iterator[Opened]:
             if raw.head.startswith(b"\x1f\x8b"):
                 raw = _Peeked(gzip.GzipFile(fileobj=raw, mode="rb"))
             suffix = Path(name_of(source).lower().removesuffix(".gz")).suffix
-            yield Opened(io.BufferedReader(raw, 1 << 16), raw.head, suffix)
+            yield Opened(io.BufferedReader(raw), raw.head, suffix)
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
             hint = "Copy or download it again."
             raise DataError(f"the gzip file is damaged: {error}", path=name_of(source), hint=hint) from None

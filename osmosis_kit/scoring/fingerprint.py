@@ -76,7 +76,7 @@ def _repository_sources(root: Path) -> Iterator[Path]:
     for path in walk(root):
         top = path.relative_to(root).parts[0]
         if top in REWARD_FOLDERS:
-            if not path.name.endswith((EXAMPLES_SUFFIX, ".log")):
+            if not path.name.endswith((EXAMPLES_SUFFIX, ".log")) and path.parent.name != "recordings":
                 yield path
         elif path.suffix == ".py" and top != "tests":
             yield path

@@ -76,7 +76,7 @@ class ResumableOutput(Output):
             self._path.parent.mkdir(parents=True, exist_ok=True)
             if not self._path.exists():
                 self._stack.callback(self._remove_if_unused)
-            self._stream = self._stack.enter_context(open(self._path, "ab"))
+            self._stream = self._stack.enter_context(open(self._path, "ab", 1 << 18))
             self._lock()
             if self._resume and self._path.stat().st_size:
                 self._open_earlier_run()
@@ -146,7 +146,9 @@ class ResumableOutput(Output):
 
     def finish(self) -> None:
         if self._recalled < self.kept:
-            raise self._refusal(f"cannot resume: it has {self.kept:,} results, and the data {self._recalled:,} rows")
+            raise self._refusal(
+                f"cannot resume: it has {self.kept:,} results, and the data ends at row {self._recalled:,}"
+            )
         if self.kept and not self._writing:
             self._stream.truncate(self._kept_bytes)
 

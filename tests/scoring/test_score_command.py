@@ -107,7 +107,7 @@ def test_a_fatal_error_stops_the_run_and_its_row_is_tried_again(out):
     assert parsed(out.read_text()) == EXPECTED[:30]
     changed = DATA.replace('"xxx"', '"yyy"')
     assert "the data changed at row 4" in score("size - -o out.jsonl --resume", status=2, input=changed).stderr
-    assert "and the data 1 row" in score("size - -o out.jsonl --resume", status=2, input=json.dumps(ROWS[0])).stderr
+    assert "ends at row 1" in score("size - -o out.jsonl --resume", status=2, input=json.dumps(ROWS[0])).stderr
     score("size - -o out.jsonl --resume", input=DATA)
     assert parsed(out.read_text()) == EXPECTED
 
