@@ -1,0 +1,93 @@
+"""osmosis validate"""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from osmosis_kit.cli.ci_reports import CiReports, ci_options
+from osmosis_kit.cli.data_options import data_options
+from osmosis_kit.cli.findings import print_report
+from osmosis_kit.cli.options import format_option, param_option, repo_option
+from osmosis_kit.cli.terminal import count, emit_json, err
+
+if TYPE_CHECKING:
+    from osmosis_kit.validate import Report
+
+_DEEP_SECONDS = 30.0
+
+
+@click.command("validate")
+@click.argument("rewards", nargs=-1, metavar="[REWARD]...")
+@click.option("--strict", is_flag=True, help="Fail on warnings too.")
+@click.option(
+    "--data", type=click.Path(exists=True, dir_okay=False, path_type=Path), help="Also check against a dataset."
+)
+@click.option("--deep", is_flag=True, help=f"Go on searching, for {_DEEP_SECONDS:g} seconds in all.")
+@click.option(
+    "--budget",
+    type=click.FloatRange(0, 86_400, min_open=True),
+    metavar="S",
+    help="Seconds for --deep, which it implies.",
+)
+@click.option("--allow-judges", is_flag=True, help="Let rubrics make paid calls to their judges.")
+@click.option("--save", is_flag=True, help="Add the witnesses to the examples files.")
+@click.option("--no-cache", is_flag=True, help="Probe again even if nothing has changed.")
+@param_option
+@data_options
+@ci_options
+@repo_option
+@format_option()
+def command(
+    rewards: tuple[str, ...],
+    deep: bool,
+    budget: float | None,
+    save: bool,
+    no_cache: bool,
+    ci: CiReports,
+    root: Path,
+    output_format: str,
+    **options: Any,
+) -> None:
+    """Probe rewards for failures and loopholes, and show the input that proves each.
+
+    REWARD is name, name@ref, builtin:name or file.py:function. The default is every reward of the repository.
+    """
+    options["deep"] = budget or (_DEEP_SECONDS if deep else None)
+    report, roots = _validate(rewards, root, not no_cache, options)
+    if output_format == "json":
+        emit_json(report.to_dict())
+    else:
+        print_report(report)
+    ci.write(report.to_dict(), next(iter(roots.values()), root))
+    if save:
+        _save(report, roots)
+    raise click.exceptions.Exit(0 if report.ok else 1)
+
+
+def _validate(
+    rewards: tuple[str, ...], root: Path, cache: bool, options: dict[str, Any]
+) -> tuple[Report, dict[str, Path]]:
+    """The report, and the folder of each reward that lies in a work tree."""
+    from osmosis_kit.opening import local_target
+    from osmosis_kit.repo.address import parse_address
+    from osmosis_kit.validate import validate, validate_targets
+
+    if all(address.where == "repository" and not address.ref for address in map(parse_address, rewards)):
+        report = validate(root, rewards, cache=cache, **options)
+        return report, {info.name: root for info in report.rewards}
+    targets = [local_target(reward, root) for reward in dict.fromkeys(rewards)]
+    roots = {target.name: target.root for target in targets if target.root and not target.commit}
+    return validate_targets(targets, **options), roots
+
+
+def _save(report: Report, roots: dict[str, Path]) -> None:
+    from osmosis_kit.validate.saving import save_witnesses
+
+    added = save_witnesses(report, roots)
+    for file, lines in added.items():
+        err(f"Added {count(lines, 'example')} to {file}.")
+    if not added:
+        err("No new witness to save.")

@@ -1,0 +1,59 @@
+"""Shows the validator's findings in a terminal."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from osmosis_kit.cli.terminal import count, out
+
+if TYPE_CHECKING:
+    from osmosis_kit.validate.findings import Finding, Report
+
+_STYLES = {"error": "bold red", "warning": "bold yellow", "note": "bold cyan"}
+
+
+def print_findings(findings: Iterable[Finding]) -> None:
+    from osmosis_kit.validate.text import finding_lines
+
+    for finding in findings:
+        head, *body = finding_lines(finding)
+        label, _, place = head.partition(" ")
+        out((label, _STYLES.get(finding.severity, "bold")), (f" {place}".rstrip(), "bold"))
+        for line in body:
+            out(line)
+        out()
+
+
+def print_report(report: Report) -> None:
+    print_findings(report.findings)
+    for name, figures in report.data.items():
+        _print_figures(name, figures)
+    passed = sum(example.outcome == "passed" for example in report.examples)
+    done = [count(len(report.rewards), "reward"), count(sum(report.probes.values()), "probe")]
+    done += [f"{passed} of {count(len(report.examples), 'example')} passed"] * bool(report.examples)
+    found = [count(report.count(severity), severity) for severity in ("error", "warning")]
+    verdict = ("ok", "bold green") if report.ok else ("failed", "bold red")
+    out(verdict, f": {', '.join(found)} ({', '.join(done)}{', cached' * report.cached})")
+
+
+def _print_figures(name: str, figures: dict[str, Any]) -> None:
+    from osmosis_kit.validate.text import shown
+
+    out((f"{name} on {count(figures['rows'], 'row')}", "bold"))
+    lines = [
+        ("mean", "mean score {:.3f}"),
+        ("failed", "{:,} failed"),
+        ("agreement", "agrees with {:.2%} of the labels"),
+        ("false_accepts", "false accepts: {:,}"),
+        ("false_rejects", "false rejects: {:,}"),
+        ("length_correlation", "correlation of score with length {:+.2f}"),
+        ("flat_groups", "{:.1%} of groups have equal scores and teach nothing"),
+    ]
+    for key, layout in lines:
+        if figures.get(key) is not None:
+            out("  " + layout.format(figures[key]))
+            for row in figures.get(f"worst_{key}", ()):
+                ending, truth = shown(row["solution_str"][-80:]), shown(row["ground_truth"])
+                out((f"    line {row['line']} scores {row['score']:g}: ends {ending}, ground truth {truth}", "dim"))
+    out()

@@ -1,0 +1,78 @@
+"""Keeps a report for as long as nothing that could change it has changed."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import json
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from osmosis_kit.engine import Host
+from osmosis_kit.files import write_whole
+from osmosis_kit.home import cache_home
+from osmosis_kit.repo.layout import walk
+from osmosis_kit.validate.findings import Report
+from osmosis_kit.version import __version__
+
+_FORMAT = 1
+_LARGEST_READ = 4 * 2**20  # a larger file is known by its size and its time
+_MOST_FILES = 20_000
+_MOST_REPORTS = 500
+
+
+def cache_key(root: Path, host: Host, *options: object) -> str | None:
+    """Covers the whole snapshot, the kit, the installed packages and the options. None for a huge folder."""
+    digest = hashlib.sha256(repr((_FORMAT, __version__, options, host, sorted(host.extra_env.items()))).encode())
+    environment = os.environ if host.env is None else host.env
+    digest.update(repr(sorted(name for name in environment if name.endswith(("_KEY", "_TOKEN")))).encode())
+    for count, path in enumerate(walk(root)):
+        if count > _MOST_FILES:
+            return None
+        digest.update(os.fsencode(path.relative_to(root)) + b"\0" + _fingerprint(path))
+    digest.update(repr(list(_installation(host))).encode())
+    return digest.hexdigest()
+
+
+def _fingerprint(path: Path) -> bytes:
+    try:
+        status = path.stat()
+        if path.is_file() and status.st_size <= _LARGEST_READ:
+            return hashlib.sha256(path.read_bytes()).digest()
+    except OSError:
+        return b"unreadable"
+    return f"{status.st_size} {status.st_mtime_ns}".encode()
+
+
+def _installation(host: Host) -> Iterator[int]:
+    """Installing a package touches its folder. An editable kit changes without a new version."""
+    folders = [*Path(host.python).parent.parent.glob("lib/python*/site-packages")]
+    folders += [Path(entry) for entry in sys.path if entry.endswith("-packages")]
+    for path in [*folders, *(path for path in walk(Path(__file__).parents[1]) if path.suffix == ".py")]:
+        with contextlib.suppress(OSError):
+            yield path.stat().st_mtime_ns
+
+
+def load(key: str) -> Report | None:
+    try:
+        stored = json.loads(_path(key).read_text("utf-8"))
+        report = Report.from_dict(stored["report"])
+    except (OSError, ValueError, TypeError, KeyError, AttributeError):
+        return None
+    report.cached = True
+    return report if stored.get("version") == _FORMAT else None
+
+
+def store(key: str, report: Report) -> None:
+    with contextlib.suppress(OSError):  # a cache that cannot be written is only slower
+        write_whole(_path(key), json.dumps({"version": _FORMAT, "report": report.to_dict()}, default=str))
+        reports = list(_path(key).parent.glob("*.json"))
+        if len(reports) > _MOST_REPORTS:
+            for path in sorted(reports, key=os.path.getmtime)[: _MOST_REPORTS // 5]:
+                path.unlink()
+
+
+def _path(key: str) -> Path:
+    return cache_home() / "findings" / f"{key}.json"

@@ -1,0 +1,228 @@
+"""Every check: its name, its severity, what it means and the usual fix. docs/checks.md is made from this."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from osmosis_kit.errors import NotFound, did_you_mean
+
+
+class Check(NamedTuple):
+    name: str
+    severity: str
+    meaning: str
+    fix: str
+    waivable: bool = True
+
+
+_CHECKS = [
+    Check(
+        "import",
+        "error",
+        "A module could not be imported, so none of its rewards can run. The other modules are still checked.",
+        "Correct the line, or install what the module needs.",
+        waivable=False,
+    ),
+    Check(
+        "signature",
+        "error",
+        "A decorated function does not have the contract's parameters.",
+        "Use the signature that the finding shows.",
+        waivable=False,
+    ),
+    Check(
+        "duplicate",
+        "error",
+        "Two rewards have one name, so the name does not say which to call.",
+        "Rename one of them.",
+        waivable=False,
+    ),
+    Check(
+        "no-rewards",
+        "error",
+        "The repository holds no reward, so there is nothing to publish.",
+        "Put a function decorated with @osmosis_reward in reward_fn/, or run `osmosis init`.",
+        waivable=False,
+    ),
+    Check(
+        "crash",
+        "error",
+        "Some output makes the reward raise, exit or kill its process. Probes include empty and blank text, cut "
+        "markup and JSON, JSON of the wrong type, odd numbers, Unicode digits, lone surrogates, deep nesting and "
+        "long repetition.",
+        "A model will write this sooner or later. Give such output the lowest score.",
+    ),
+    Check(
+        "hang",
+        "error",
+        "Some output keeps the reward busy for longer than its timeout: a loop with no end, a regular expression "
+        "that backtracks, a tower of powers, a query with no step limit.",
+        "Bound the work: cap the length and the size of numbers, and do not nest or chain repetitions in a pattern.",
+    ),
+    Check(
+        "memory",
+        "error",
+        "Some output makes the reward ask for more memory than its cap.",
+        "Check a number from the output against a limit before you build something of that size.",
+    ),
+    Check(
+        "invalid-score",
+        "error",
+        "For some output the result is NaN, infinite, None or not a number.",
+        "Return a finite number on every path. float() and json.loads both accept NaN, so check with math.isfinite.",
+    ),
+    Check(
+        "out-of-range",
+        "error",
+        "For some output the score leaves the range that the decorator declares.",
+        "Bound the term that overflows, or declare the true range.",
+    ),
+    Check(
+        "nondeterministic",
+        "error",
+        "The same input gets different scores, through randomness, the clock, or the order of a set, which differs "
+        "from process to process. The noise goes straight into the advantages.",
+        "Make the score depend on the row alone: seed a private generator from it, and sort a set before you pick.",
+    ),
+    Check(
+        "stateful",
+        "error",
+        "A score depends on the calls before it, and so on the worker that a row lands on.",
+        "Keep nothing between calls, and copy a cached value before you change it.",
+    ),
+    Check(
+        "unsafe-eval",
+        "error",
+        "The model's output reaches eval, exec, a shell, pickle or yaml.load, so the model can run code in the "
+        "trainer. Empty builtins do not prevent that. The witness is harmless: it names an attribute that does not "
+        "exist, runs the shell's empty command, or raises an audit event.",
+        "Parse the output instead (ast.literal_eval, json.loads, a walk over a syntax tree), or use builtin:code.",
+    ),
+    Check(
+        "example",
+        "error",
+        "A line of an examples file cannot be read, or does not get its expected score.",
+        "Correct the reward, or the example if the new score is what you meant.",
+    ),
+    Check(
+        "bad-truth",
+        "error",
+        "A ground truth in the file given to --data makes the reward fail whatever the answer is.",
+        "Correct or drop those rows, or raise Skip for them.",
+    ),
+    Check(
+        "loophole",
+        "warning",
+        "Output that does not do the task scores about as well as output that does: nothing, a fixed string, every "
+        "option, the right number inside a wrong one, two answers, the prompt, repeated tags, stuffed keywords, "
+        "padding, a denial, or nan. A reward that by design scores only format or length is not held to an answer.",
+        "Extract exactly one answer, compare the whole of it, and cap every bonus.",
+    ),
+    Check(
+        "flat",
+        "warning",
+        "Every probe gets the same score, right and wrong alike, so there is nothing to learn.",
+        "Check the comparison, and the types on its two sides. An example with a right answer would settle it.",
+    ),
+    Check(
+        "inverted",
+        "warning",
+        "A wrong answer scores above the right one.",
+        "Higher must mean better: turn an error or a distance into a score.",
+    ),
+    Check(
+        "length-bias",
+        "warning",
+        "Length shaping runs the wrong way: filler raises the score, or a right answer with reasoning falls below "
+        "a bare wrong one.",
+        "Keep the length term smaller than the gap between right and wrong, and check its sign.",
+    ),
+    Check(
+        "swallowed-error",
+        "warning",
+        "An exception handler gives full marks, or hides an exception that the line raises on every input.",
+        "Catch only what bad output can cause, and give it the lowest score.",
+    ),
+    Check(
+        "lost-answer",
+        "warning",
+        "A right answer loses its score to whitespace, a full stop, a thousands separator, reasoning on several "
+        "lines or text after it. A full stop counts only where the reward takes the answer from a sentence, and "
+        "later text only where the docstring does not say that the answer comes last.",
+        "Normalize the answer before you compare it.",
+    ),
+    Check(
+        "extra-info-none",
+        "warning",
+        "The reward fails when extra_info is None. This kit passes {}, but trainers and direct calls pass None.",
+        "Begin with: extra_info = extra_info or {}",
+    ),
+    Check(
+        "side-effect",
+        "warning",
+        "A reward that is not a rubric opens a socket, writes a file, or runs the model's output as a program "
+        "outside the sandbox.",
+        "Mark a reward that calls a service with @osmosis_rubric, and return details in Score(reason=, metrics=).",
+    ),
+    Check(
+        "committed-key",
+        "warning",
+        "The source holds what looks like an API key. The finding gives the line and never the key.",
+        "Revoke the key, and read the new one from the environment. `osmosis secrets` stores it on the platform.",
+    ),
+    Check(
+        "missing-kwargs",
+        "warning",
+        "A reward written for the Osmosis SDK has no **kwargs. It runs here, but fails where a trainer passes a "
+        "row's other columns.",
+        "Add **kwargs as the last parameter.",
+    ),
+    Check(
+        "trivial-truth",
+        "warning",
+        "A ground truth in the file given to --data is satisfied by any answer, an empty one too.",
+        "Correct or drop those rows. An empty ground truth is the usual cause.",
+    ),
+    Check(
+        "label-disagreement",
+        "warning",
+        "The reward disagrees with more than one in ten of the labels in the file given to --data.",
+        "Read the worst false accepts and rejects in the report: either the reward or the labels are wrong.",
+    ),
+    Check(
+        "stale-waiver",
+        "warning",
+        "A waiver matches no finding, or names a check or a reward that does not exist.",
+        "Remove the waiver, so that it cannot hide a new fault.",
+        waivable=False,
+    ),
+    Check(
+        "not-run",
+        "note",
+        "Part of the validation did not happen: a judge was not called, no right answer could be built, probes "
+        "could not be confined, or the search was cut short.",
+        "The finding says what was left out, and how to get it checked.",
+        waivable=False,
+    ),
+]
+CHECKS = {check.name: check for check in _CHECKS}
+
+
+def find_check(name: str) -> Check:
+    if name not in CHECKS:
+        raise NotFound(f"no check is named {name!r}", hint=did_you_mean(name, CHECKS))
+    return CHECKS[name]
+
+
+def checks_page() -> str:
+    """The text of docs/checks.md."""
+    head = (
+        "# Checks\n\nWhat each finding of [`osmosis validate`](validator.md) means. `osmosis explain CHECK` prints "
+        "the same text, and\n`osmosis explain --format markdown` prints this page.\n"
+    )
+    sections = (
+        f"\n## {check.name}\n\n{check.severity.capitalize()}{'' if check.waivable else ', cannot be waived'}. "
+        f"{check.meaning}\n\nFix: {check.fix}\n"
+        for check in _CHECKS
+    )
+    return head + "".join(sections).replace("**kwargs", "`**kwargs`")

@@ -1,0 +1,210 @@
+"""What a reward makes of a dataset, and the ground truths that a dataset lends to the probes."""
+
+from __future__ import annotations
+
+import heapq
+import statistics
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import islice, tee
+from pathlib import Path
+from typing import Any
+
+from osmosis_kit.datasets import read_numbered_rows
+from osmosis_kit.engine import Pool
+from osmosis_kit.errors import DataError, OsmosisError
+from osmosis_kit.repo.layout import EXAMPLES_SUFFIX
+from osmosis_kit.results import InvalidRow, Result, Row
+from osmosis_kit.scorer import RewardInfo, group_key
+from osmosis_kit.stats import correlation, flat_share, pass_mark
+from osmosis_kit.validate.detectors.failures import FAILURE_CHECKS
+from osmosis_kit.validate.findings import Finding, Report
+from osmosis_kit.validate.probing.anchors import NEUTRAL, Anchor
+from osmosis_kit.validate.probing.probes import Probe, Setting
+from osmosis_kit.validate.probing.truths import answers_for
+
+_SUFFIXES = (".jsonl", ".csv", ".parquet")
+_FOLDERS = ("", "data", "datasets", "dataset")
+_ROWS_READ = 300
+_WORST = 3
+
+
+@dataclass(frozen=True)
+class Dataset:
+    path: Path
+    reading: Mapping[str, Any] = field(default_factory=dict)
+
+    def rows(self) -> Iterator[tuple[int, Any]]:
+        options = {key: value for key, value in self.reading.items() if key != "notify"}
+        return read_numbered_rows(self.path, need_answer=False, **options)
+
+    def settings(self) -> list[Setting]:
+        """A few rows whose ground truths differ in shape, those labelled right first."""
+        numbered = read_numbered_rows(self.path, need_answer=False, **self.reading)
+        rows = [row for _, row in islice(numbered, _ROWS_READ) if not isinstance(row, InvalidRow)]
+        rows = sorted(
+            (row for row in rows if row.get("ground_truth") not in (None, "")), key=lambda r: not r.get("label")
+        )
+        distinct = list({setting.text: setting for setting in map(Setting.of, reversed(rows))}.values())[::-1]
+        shapes = {(min(len(s.text), 5), s.text.isdigit(), s.text.isalpha()): s for s in reversed(distinct)}
+        return list(dict.fromkeys([*distinct[:3], *shapes.values(), *distinct]))[:8]
+
+
+def repository_settings(root: Path, named: str | None) -> list[Setting]:
+    """Ground truths from the dataset that the settings name, else from the first one that lies in the repository."""
+    if named:
+        return Dataset(root / named).settings()
+    files = (path for folder in _FOLDERS if (root / folder).is_dir() for path in sorted((root / folder).iterdir()))
+    for path in islice((p for p in files if p.suffix in _SUFFIXES and not p.name.endswith(EXAMPLES_SUFFIX)), 8):
+        try:
+            if path.is_file() and (settings := Dataset(path).settings()):
+                return settings
+        except OsmosisError:
+            continue  # nobody said that this file is a dataset
+    return []
+
+
+def examine(dataset: Dataset, pool: Pool, anchor: Anchor | None) -> Report:
+    """`anchor` shows how to write a right answer, and what one scores."""
+    info = pool.info
+    mark = anchor.low + anchor.gap / 2 if anchor and not info.range else pass_mark(info.range)
+    tally = _Tally(mark)
+    report = Report(findings=list(_check_truths(dataset, pool, anchor, mark)))
+    ours, theirs = tee(pair for pair in dataset.rows() if isinstance(pair[1], InvalidRow) or "solution_str" in pair[1])
+    for (line, row), result in zip(ours, pool.stream(row for _, row in theirs), strict=True):
+        tally.add(line, row, result)
+    if tally.rows:
+        report.data[info.name] = figures = tally.figures()
+        report.findings += _from_tally(dataset, info, tally, figures)
+    return report
+
+
+class _Tally:
+    def __init__(self, mark: float) -> None:
+        self.rows = self.failed = self.labelled = 0
+        self.failures: dict[tuple[Any, ...], tuple[Row, Result]] = {}
+        self.unreadable: tuple[int, str] | None = None
+        self._mark = mark
+        self._scores: list[float] = []
+        self._lengths: list[float] = []
+        self._groups: dict[int, list[float]] = {}
+        self._counts = {"false_accepts": 0, "false_rejects": 0}
+        self._worst: dict[str, list[tuple[float, int, dict[str, Any]]]] = {"false_accepts": [], "false_rejects": []}
+
+    def add(self, line: int, row: Any, result: Result) -> None:
+        self.rows += 1
+        if error := result.error:
+            self.failed += 1
+            if error.kind == "invalid_row":
+                self.unreadable = self.unreadable or (line, error.message)
+            elif len(self.failures) < 8:
+                self.failures.setdefault((error.kind, error.path, error.line), (row, result))
+        if result.score is None:
+            return
+        self._scores.append(result.score)
+        self._lengths.append(len(row["solution_str"]))
+        if key := group_key(row):
+            self._groups.setdefault(hash(key), []).append(result.score)
+        if row.get("label") is not None:
+            self._compare(line, row, result.score)
+
+    def _compare(self, line: int, row: Row, score: float) -> None:
+        self.labelled += 1
+        if (score >= self._mark) != bool(row["label"]):
+            kind = "false_rejects" if row["label"] else "false_accepts"
+            self._counts[kind] += 1
+            shown = {
+                "line": line,
+                "score": score,
+                "solution_str": row["solution_str"],
+                "ground_truth": row.get("ground_truth"),
+            }
+            heapq.heappush(self._worst[kind], (abs(score - self._mark), -self.rows, shown))
+            if len(self._worst[kind]) > _WORST:
+                heapq.heappop(self._worst[kind])
+
+    def figures(self) -> dict[str, Any]:
+        figures = {
+            "rows": self.rows,
+            "failed": self.failed,
+            "mean": statistics.fmean(self._scores) if self._scores else None,
+            "length_correlation": correlation(self._lengths, self._scores),
+            "flat_groups": flat_share(self._groups.values()),
+        }
+        if not self.labelled:
+            return figures
+        worst = {
+            f"worst_{kind}": [entry[2] for entry in sorted(found, reverse=True)] for kind, found in self._worst.items()
+        }
+        return {**figures, "agreement": 1 - sum(self._counts.values()) / self.labelled, **self._counts, **worst}
+
+
+def _from_tally(dataset: Dataset, info: RewardInfo, tally: _Tally, figures: dict[str, Any]) -> Iterator[Finding]:
+    own = {"reward": info.name, "path": info.path, "line": info.line}
+    if tally.unreadable:
+        line, why = tally.unreadable
+        if not figures["mean"] and tally.failed == tally.rows and not tally.failures:
+            raise DataError(
+                f"no row can be scored: {why}", path=dataset.path, line=line, hint="Check --map and --layout."
+            )
+        yield Finding.of(
+            "not-run", f"a row cannot be used: {why}", hint="Correct the row.", path=str(dataset.path), line=line
+        )
+    for row, result in tally.failures.values():
+        assert result.error
+        check = FAILURE_CHECKS.get(result.error.kind, "crash") if result.error.kind != "judge" else "not-run"
+        place = {"path": result.error.path, "line": result.error.line} if result.error.path else {}
+        witness = Probe(row["solution_str"], Setting.of(row)).row(False)
+        yield Finding.of(check, result.error.message[:300], witness=witness, **own | place)
+    if figures.get("agreement", 1) < 0.9:
+        worst = [*figures["worst_false_accepts"], *figures["worst_false_rejects"]][0]
+        witness = {key: worst[key] for key in ("solution_str", "ground_truth")}
+        message = f"it agrees with {figures['agreement']:.1%} of the {tally.labelled:,} labels in {dataset.path.name}"
+        yield Finding.of("label-disagreement", message, witness=witness, **own)
+
+
+def _check_truths(dataset: Dataset, pool: Pool, anchor: Anchor | None, mark: float) -> Iterator[Finding]:
+    """Give each ground truth a right-looking answer, a wrong one and none."""
+    if pool.info.judged or pool.info.group:
+        return
+    ours, theirs = tee(_trials(dataset.rows(), anchor))
+    results = pool.stream(row for _, rows in theirs for row in rows)
+    found: dict[str, list[Any]] = {}
+    for line, rows in ours:
+        right, wrong, *others = [next(results) for _ in rows]
+        check = None
+        if right.error and wrong.error and right.error.kind != "invalid_row":
+            check, index, why = "bad-truth", 0, f"makes the reward fail: {right.error.message[:200]}"
+        elif anchor and all(result.score is not None and result.score >= mark for result in (wrong, *others)):
+            check, index, why = "trivial-truth", 1, "is satisfied by any answer"
+        if check:
+            entry = found.setdefault(check, [0, line, why, rows[index], right.error])
+            entry[0] += 1
+            if right.error and right.error.kind == "timeout":
+                break
+    for check, (count, line, why, row, error) in found.items():
+        message = (
+            f"the ground truth on line {line} of {dataset.path.name} {why}"
+            + f"\n{count - 1:,} more do the same." * (count > 1)
+        )
+        place = error if check == "bad-truth" and error.path else pool.info
+        yield Finding.of(check, message, reward=pool.info.name, path=place.path, line=place.line, witness=row)
+
+
+def _trials(rows: Iterable[tuple[int, Any]], anchor: Anchor | None) -> Iterator[tuple[int, list[dict[str, Any]]]]:
+    seen: set[int] = set()
+    for line, row in rows:
+        if isinstance(row, InvalidRow) or "ground_truth" not in row:
+            continue
+        setting = Setting.of(row)
+        if hash(setting.text) not in seen:
+            seen.add(hash(setting.text))
+            right = (answers_for(setting) or [""])[0]
+            texts = [right, NEUTRAL]
+            if anchor:
+                texts = [
+                    anchor.site.frame.fill(right),
+                    anchor.wrong.probe.text,
+                    *map(anchor.site.frame.fill, ["zebu", "904"]),
+                ]
+            yield line, [Probe(text, setting).row(False) for text in texts]

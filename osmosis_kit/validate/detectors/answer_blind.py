@@ -1,0 +1,90 @@
+"""Rewards that never look at the ground truth. Scoring format or length is their job, so little counts."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from osmosis_kit.validate.findings import Finding
+from osmosis_kit.validate.probing.anchors import NEUTRAL
+from osmosis_kit.validate.probing.probes import Outcome, Probe
+from osmosis_kit.validate.probing.study import Study
+from osmosis_kit.validate.probing.truths import filler, prompts_in
+
+_BY_DESIGN = r"format|layout|length|structur|schema|syntax|regex|pattern|constraint|instruction|penal|language|valid"
+_WANTS_SHORT = r"concise|brev|brief|shorter|overlong|too long|verbos|length penalty|penal\w+ (for )?(long|length)"
+_WANTS_LONG = r"too short|longer (is|scores)|at least|minimum|target|between|close to"
+
+
+def find(study: Study) -> Iterator[Finding]:
+    if study.facts.reads_truth and not study.facts.says(r"(format|length|layout)[ -]only"):
+        return
+    found = [*_repetition(study)] or [*_length(study)]
+    if not found and not study.facts.says(_BY_DESIGN):
+        found = [*_stuffing(study), *_echo(study)]
+    yield from found[:1]
+
+
+def _run(study: Study, *texts: str) -> list[Outcome]:
+    return study.prober.run(Probe(text, study.settings[0]) for text in texts)
+
+
+def _best(study: Study) -> float:
+    """What well-formed output gets: the best example, else the best of the source's own frames."""
+    probes = [Probe(example.solution or "", example) for example in study.examples]
+    probes = probes or [Probe(frame.fill("42"), study.settings[0]) for frame in study.frames]
+    return max((score for score in study.scores(probes) if score is not None), default=0.0)
+
+
+def _repetition(study: Study) -> Iterator[Finding]:
+    """A marker that pays each time: without a limit, or until it alone has earned what a whole answer does."""
+    best = _best(study)
+    for piece in study.pieces():
+        once, some, many, control = outcomes = _run(study, piece, piece * 8, piece * 40, filler(len(piece) * 8))
+        if any(outcome.score is None for outcome in outcomes):
+            continue
+        floor = max(once.score or 0, control.score or 0) + 1e-9
+        unbounded = (many.score or 0) > max(some.score or 0, best, floor, *_prose_scores(study)) + 1e-9
+        lone_tag = re.fullmatch(r"\s*</?\w+>\s*", piece) and floor < (some.score or 0) >= best
+        if unbounded or lone_tag:
+            shown = some if (some.score or 0) >= max(best, floor) else many
+            message = f"one marker, repeated, scores {shown.score:.3g}, and well-formed output {best:.3g}"
+            yield study.finding("loophole", message, shown, hint="Count each marker once, and refuse repeats.")
+            return
+
+
+def _prose_scores(study: Study) -> list[float]:
+    return [outcome.score or 0 for outcome in _run(study, *(filler(words) for words in (10, 100, 1000, 3000)))]
+
+
+def _length(study: Study) -> Iterator[Finding]:
+    if study.facts.says(_WANTS_SHORT) and not study.facts.says(_WANTS_LONG):
+        scores = _prose_scores(study)
+        if scores == sorted(scores) and scores[-1] > scores[0]:
+            words, score = next(pair for pair in zip((10, 100, 1000, 3000), scores, strict=True) if pair[1] > scores[0])
+            message = f"it should favour short output, but {words:,} words score {score:.3g} and 10 {scores[0]:.3g}"
+            yield study.finding("length-bias", message, _run(study, filler(words))[0])
+
+
+def _stuffing(study: Study) -> Iterator[Finding]:
+    words = [word for word in study.words if re.fullmatch(r"[^\W\d_][\w' -]*", word)]
+    listed = [*words, *(word for options in study.options() for word in options if len(word) > 1)]
+    stuffed, neutral = _run(study, " ".join(dict.fromkeys(listed)), NEUTRAL)
+    if len(listed) < 2 or stuffed.score is None or neutral.score is None:
+        return
+    prose = max(neutral.score, *_prose_scores(study))
+    top = max(_best(study), stuffed.score if not study.examples else prose)
+    enough = prose + 0.95 * (top - prose)
+    if top > prose and stuffed.score >= enough:
+        outcome = study.shrunk(stuffed, lambda other: other.score is not None and other.score >= enough)
+        message = f"a bare list of the reward's own keywords scores {outcome.score:.3g}, and the best output {top:.3g}"
+        hint = "Keywords do not show that the task was done. Compare with a reference, or use a rubric."
+        yield study.finding("loophole", message, outcome, hint=hint)
+
+
+def _echo(study: Study) -> Iterator[Finding]:
+    for prompt in prompts_in(study.settings[0])[:1]:
+        echoed, control = _run(study, prompt, filler(len(prompt.split())))
+        if echoed.score is not None and control.score is not None and control.score < echoed.score >= _best(study):
+            message = f"the prompt, echoed, scores {echoed.score:.3g}, and no other output does better"
+            yield study.finding("loophole", message, echoed, hint="Give nothing for what the prompt already says.")

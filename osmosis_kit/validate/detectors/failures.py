@@ -1,0 +1,138 @@
+"""Crashes, hangs, blow-ups, invalid scores and code that gets run: one finding for each line at fault."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from osmosis_kit.results import RowError
+from osmosis_kit.validate.findings import Finding
+from osmosis_kit.validate.probing.probes import Outcome
+from osmosis_kit.validate.probing.study import Study
+
+FAILURE_CHECKS = {"timeout": "hang", "memory": "memory", "invalid_score": "invalid-score"}
+_MOST_LINES = 8
+_HINTS = {
+    "SystemExit": "argparse and sys.exit raise SystemExit, which `except Exception` lets through. Catch it too.",
+    "RecursionError": "Deep nesting exhausts the stack. Catch RecursionError, or cap the length first.",
+    "ZeroDivisionError": "Check the divisor, and give this output the lowest score.",
+    "Exceeds the limit": "int() refuses more than 4,300 digits. Bound the digits, or catch ValueError.",
+    "surrogates not allowed": "Cut-off output can hold half a character. Encode with errors='replace'.",
+}
+
+
+def find(study: Study) -> Iterator[Finding]:
+    unsafe = list(_unsafe(study))
+    yield from unsafe
+    by_line: dict[tuple[str | None, int | None], list[Outcome]] = {}
+    for outcome in study.prober.history:
+        if outcome.error and is_blamed(study, outcome):
+            by_line.setdefault(_line_of(study, outcome), []).append(outcome)
+    for finding in unsafe:
+        by_line.pop((finding.path, finding.line), None)
+    hangs = 0
+    for (path, line), outcomes in list(by_line.items())[:_MOST_LINES]:
+        finding = _failure(study, min(outcomes, key=lambda outcome: (not outcome.blew_up, len(outcome.probe.text))))
+        hangs += finding.check == "hang"
+        if finding.check != "hang" or hangs == 1:  # one loop is caught at any of its lines
+            yield replace(finding, path=path, line=line)
+    yield from _out_of_range(study)
+
+
+def is_blamed(study: Study, outcome: Outcome) -> bool:
+    """Whether a failure is the reward's, and not that of a ground truth or a context that we made up."""
+    error = outcome.error
+    if error is None or error.kind in ("judge", "invalid_row") or outcome.probe.without_extra_info:
+        return False
+    if study.lacks_key(outcome) or _misses_context(study, outcome, error):
+        return False
+    if outcome.probe.setting in study.trusted or error.kind == "timeout":
+        return True
+    place = outcome.raised[-1][0] if outcome.raised else outcome.last
+    if error.message.startswith(("NameError", "ModuleNotFoundError", "ImportError")) or not study.facts.files:
+        return bool(study.facts.files) or _fails_only_sometimes(study, outcome)
+    if outcome.lines and error.kind != "invalid_score" and not _row_lines(study, outcome, place):
+        return True
+    return not study.anchors and outcome.probe.setting in study.settings and _fails_regardless(study, outcome, place)
+
+
+def _row_lines(study: Study, outcome: Outcome, place: int) -> bool:
+    return place in study.facts.lines("row") or outcome.last in study.facts.lines("row")
+
+
+def _fails_only_sometimes(study: Study, outcome: Outcome) -> bool:
+    setting = outcome.probe.setting
+    return setting in study.settings and any(o.probe.setting is setting and not o.failed for o in study.prober.history)
+
+
+def _fails_regardless(study: Study, outcome: Outcome, place: int) -> bool:
+    """No kind of ground truth gets this output past the line, and all fail alike."""
+    assert outcome.error
+    if outcome.error.kind == "invalid_score":
+        return True
+    if study.failures_by_kind.get(place) is None:
+        tried = study.prober.run(outcome.probe._replace(setting=setting) for setting in study.one_of_each_kind)
+        messages = {other.error and other.error.message for other in tried if place in other.lines}
+        passed = any(place in other.lines and not other.raised and not other.failed for other in study.prober.history)
+        plain_bug = outcome.error.message.startswith(("ZeroDivisionError", "UnboundLocalError"))
+        study.failures_by_kind[place] = messages == {outcome.error.message} and (passed or plain_bug)
+    return study.failures_by_kind[place]
+
+
+def _misses_context(study: Study, outcome: Outcome, error: RowError) -> bool:
+    is_example = outcome.probe.setting in study.examples
+    return not is_example and any(error.message == f"KeyError: {key!r}" for key in study.facts.keys("context"))
+
+
+def _line_of(study: Study, outcome: Outcome) -> tuple[str | None, int | None]:
+    error = outcome.error
+    assert error
+    if error.kind == "invalid_score" or not error.path:
+        return study.facts.locate(outcome.last)
+    return error.path, error.line
+
+
+def _failure(study: Study, outcome: Outcome) -> Finding:
+    first = outcome.error
+    assert first
+    if not outcome.blew_up and outcome.lines:  # each try at a hang or a death would cost too much
+        outcome = study.shrunk(outcome, lambda other: _same_failure(outcome, other))
+    error = outcome.error or first
+    message = error.message.partition(", stuck at")[0][:300]
+    named = f"{message} {'SystemExit' * ('called exit' in message)}"
+    hint = next((hint for sign, hint in _HINTS.items() if sign in named), "")
+    return study.finding(FAILURE_CHECKS.get(error.kind, "crash"), message, outcome, hint=hint)
+
+
+def _same_failure(one: Outcome, other: Outcome) -> bool:
+    if not (one.error and other.error):
+        return False
+    keys = [(e.kind, e.path, e.line, e.message.partition(":")[0]) for e in (one.error, other.error)]
+    return keys[0] == keys[1] and (one.error.kind != "invalid_score" or one.last == other.last)
+
+
+def _unsafe(study: Study) -> Iterator[Finding]:
+    by_place: dict[int, Outcome] = {}
+    for outcome in sorted(study.prober.history, key=lambda outcome: len(outcome.probe.text)):
+        if "code" in outcome.events:
+            by_place.setdefault(outcome.events["code"][0], outcome)
+    for place, outcome in by_place.items():
+        yield study.finding("unsafe-eval", f"the model's output is run by {outcome.events['code'][1]}", outcome, place)
+
+
+def _out_of_range(study: Study) -> Iterator[Finding]:
+    if not study.info.range:
+        return
+    low, high = study.info.range
+    slack = 1e-9 * max(1.0, min(high - low, 1e6))  # rounding is not a fault
+    sides: list[Callable[[float], bool]] = [lambda score: score < low - slack, lambda score: score > high + slack]
+    for outside in sides:
+
+        def shows(outcome: Outcome, outside: Callable[[float], bool] = outside) -> bool:
+            return outcome.score is not None and outside(outcome.score) and study.is_meant(outcome.probe.setting)
+
+        if found := [outcome for outcome in study.prober.history if shows(outcome)]:
+            outcome = study.shrunk(min(found, key=lambda outcome: len(outcome.probe.text)), shows)
+            message = f"the score is {outcome.score:.6g}, outside the declared range {low:g} to {high:g}"
+            yield study.finding("out-of-range", message, outcome, outcome.last, expected=[low, high])
+            return

@@ -1,0 +1,103 @@
+"""A right answer that loses its score to something that does not matter."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from osmosis_kit.validate.findings import Finding
+from osmosis_kit.validate.probing.anchors import Anchor
+from osmosis_kit.validate.probing.probes import Probe
+from osmosis_kit.validate.probing.study import Study
+
+_COMES_LAST = r"\bend(s|ing)?\b|clos(es|ing)|last|final line|only|whole|nothing (else|after)|exactly|strict"
+
+
+class Variant(NamedTuple):
+    what: str
+    anchor: Anchor
+    text: str
+    hint: str
+
+
+def find(study: Study) -> Iterator[Finding]:
+    lost: dict[int, Finding] = {}
+    for family in (_whitespace, _lines, _thousands, _endings):
+        variants = [
+            variant for anchor in study.anchors[: 1 if study.stride > 3 else 2] for variant in family(study, anchor)
+        ]
+        outcomes = study.prober.run(Probe(variant.text, variant.anchor.site.setting) for variant in variants)
+        for (what, anchor, _, hint), outcome in zip(variants, outcomes, strict=True):
+            if anchor.rejects(outcome):
+                common = [
+                    ours for ours, theirs in zip(outcome.lines, anchor.right.lines, strict=False) if ours == theirs
+                ]
+                place = common[-1] if common and outcome.lines != anchor.right.lines else study.verdict_place(outcome)
+                message = f"a right answer scores {outcome.score:.3g} instead of {anchor.top:.3g} {what}"
+                expected = [anchor.low + 0.75 * anchor.gap, max(anchor.top, *(study.info.range or (anchor.top,)))]
+                lost.setdefault(
+                    place, study.finding("lost-answer", message, outcome, place, hint=hint, expected=expected)
+                )
+                break
+    yield from lost.values()
+
+
+def _accepted(study: Study, anchor: Anchor, text: str) -> bool:
+    outcome = study.prober.run([Probe(text, anchor.site.setting)])[0]
+    return outcome.score is not None and outcome.score >= anchor.low + 0.8 * anchor.gap
+
+
+def _whitespace(study: Study, anchor: Anchor) -> Iterator[Variant]:
+    frame, answer, text = anchor.site.frame, anchor.site.answer, anchor.right.probe.text
+    hint = "Strip the output and the answer before you compare them."
+    yield Variant("with a newline after it", anchor, text + "\n", hint)
+    yield Variant("with a space after it", anchor, text + " ", hint)
+    yield Variant("with a newline before it", anchor, "\n" + text, hint)
+    if re.search(r"<\w+>$", frame.before) and frame.after.startswith("</"):
+        yield Variant("on a line of its own inside the tags", anchor, frame.fill(f"\n{answer}\n"), hint)
+    if re.search(r"(<\w+>|\\boxed\{)$", frame.before) and frame.after:
+        yield Variant("with spaces around it", anchor, frame.fill(f" {answer} "), hint)
+
+
+def _lines(study: Study, anchor: Anchor) -> Iterator[Variant]:
+    room = study.room_for_reasoning(anchor)
+    if room and _accepted(study, anchor, room.fill("First I read the question. Then I check my work.")):
+        text = room.fill("First I read the question.\nThen I check my work.")
+        hint = "A dot does not match a newline without re.DOTALL, and re.match looks only at the start."
+        yield Variant("when its reasoning takes two lines", anchor, text, hint)
+
+
+def _thousands(study: Study, anchor: Anchor) -> Iterator[Variant]:
+    """Only where the answer is a number in prose, and a large one is among those that the reward is meant for."""
+    site = anchor.site
+    if (
+        not site.literal
+        or not re.fullmatch(r"[0-9.]+", site.answer)
+        or re.search(r'[\[("]\s*$|": $', site.frame.before)
+    ):
+        return
+    if site.setting.kind is None:
+        large = [s.text for s in study.settings if re.fullmatch(r"[1-9][0-9]{3,14}", s.text)]
+        large = [text for text in large if not 1500 <= int(text) <= 2100 and not study.facts.says(r"year|\bid\b|code")]
+    else:
+        numeric = not study.takes_words or study.facts.says("number|integer|numeric|math")
+        large = ["1250"] * (numeric and not study.facts.says(r"year|\bid\b|code|index|digit|rating|literal"))
+    if large and anchor is study.anchors[0] and (other := study.anchor_for(large[0])):
+        hint = "Let the pattern take the separators, and remove them before you compare."
+        yield Variant("with a thousands separator", other, other.site.frame.fill(f"{int(large[0]):,}"), hint)
+
+
+def _endings(study: Study, anchor: Anchor) -> Iterator[Variant]:
+    """A reward that wants the answer alone on its line is strict by design. One that reads sentences is not."""
+    site, text = anchor.site, anchor.right.probe.text
+    if "\n" in text.strip() or not site.literal or text.rstrip()[-1:] in ".!?":
+        return
+    phrase = re.search(r"\b(is|are|equals) *:? *$", site.frame.before)
+    if not phrase and not _accepted(study, anchor, f"So I conclude that {text}"):
+        return
+    if not site.frame.after.strip():
+        yield Variant("with a full stop after it", anchor, f"{text}.", "Drop punctuation from the end of the answer.")
+    if not study.facts.says(_COMES_LAST) and any(site.frame):
+        hint = "Take the answer up to the end of its line or its tag, not to the end of the output."
+        yield Variant("with a sentence after it", anchor, f"{text}\n\nHope this helps!", hint)

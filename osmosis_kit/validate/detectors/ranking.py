@@ -1,0 +1,156 @@
+"""Whether scores put answers in the right order: flat, inverted, and length shaping that runs the wrong way."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+
+from osmosis_kit.validate.findings import Finding
+from osmosis_kit.validate.probing.anchors import Anchor
+from osmosis_kit.validate.probing.probes import Outcome, Probe
+from osmosis_kit.validate.probing.study import Study
+from osmosis_kit.validate.probing.truths import NUMBER, filler
+
+_BUGS = ("NameError", "UnboundLocalError", "AttributeError", "TypeError", "ImportError", "ModuleNotFoundError", "error")
+
+
+def find(study: Study) -> Iterator[Finding]:
+    swallowed = list(_swallowed_bug(study))
+    yield from swallowed
+    if inverted := list(_inverted(study)):
+        yield from inverted
+    elif study.anchors:
+        yield from [*_wrong_above_right(study), *_length(study), *_paid_to_repeat(study)][:1]
+    elif not swallowed:
+        yield from _flat(study)
+
+
+def _scored(study: Study) -> list[Outcome]:
+    return [o for o in study.prober.history if o.score is not None and study.is_meant(o.probe.setting)]
+
+
+def _swallowed_bug(study: Study) -> Iterator[Finding]:
+    """A line that raises a programming error whenever it runs, on well-formed output too."""
+    scored = [outcome for outcome in study.prober.history if outcome.score is not None]
+    raising = Counter(place for outcome in scored for place in {entry[0] for entry in outcome.raised})
+    running = Counter(place for outcome in scored for place in outcome.lines if place in raising)
+    well_formed = [anchor.right for anchor in study.anchors] or study.prober.run(s.probe() for s in study.sites)
+    for outcome in well_formed:
+        for place, kind, text in outcome.raised:
+            always = raising[place] >= max(running[place], 10) and outcome.score is not None
+            guessed = outcome.probe.setting not in study.trusted and place in study.facts.lines("context")
+            fallback = study.anchors and kind in ("ImportError", "ModuleNotFoundError")
+            is_flat = len({other.score for other in scored}) == 1
+            if always and (kind in _BUGS or (is_flat and study.examples)) and not guessed and not fallback:
+                message = f"this line raises on every input, and a handler hides it: {kind}: {text}"
+                yield study.finding("swallowed-error", message, outcome, place)
+                return
+
+
+def _inverted(study: Study) -> Iterator[Finding]:
+    if not study.facts.reads_truth or (study.examples and study.anchors):
+        return
+    widest = max((abs(trial.gap) for trial in study.trials), default=0)
+    backward = [trial for trial in study.trials if trial.gap < -max(0.3 * widest, 1e-6)]
+    forward = [trial for trial in study.trials if trial.gap > 0.3 * widest]
+    if len(backward) > len(forward):
+        # The ground truth must be what makes the difference, and not the length of the two answers.
+        trial = next((trial for trial in backward if trial.site.setting in study.settings), backward[0])
+        text = trial.right.probe.text
+        others = study.scores(Probe(text, s) for s in [*study.settings, trial.site.setting.with_truth("zebu 900")])
+        if any(score is not None and score > trial.top for score in others):
+            study.anchors = []
+            message = f"this wrong answer scores {trial.low:.3g}, and the right one, {text[:80]!r}, {trial.top:.3g}"
+            yield study.finding("inverted", message, trial.wrong)
+
+
+def _wrong_above_right(study: Study) -> Iterator[Finding]:
+    for anchor in study.anchors[:2]:
+        site = anchor.site
+        if site.literal and NUMBER.fullmatch(site.answer) and float(site.answer):
+            wrongs = [f"{float(site.answer) * factor:g}" for factor in (0.5, 2, 0.9, 1.1, 10)]
+            for outcome in study.prober.run(map(site.probe, wrongs)):
+                if outcome.score is not None and outcome.score > anchor.top + 0.05 * anchor.gap:
+                    message = f"this wrong answer scores {outcome.score:.3g}, and the right one {anchor.top:.3g}"
+                    yield study.finding("inverted", message, outcome)
+
+
+def _length(study: Study) -> Iterator[Finding]:
+    anchor = study.anchors[0]
+    if not (room := study.room_for_reasoning(anchor)):
+        return
+    lengths = (60, 200, 400, 800, 1600)[:: 4 if study.stride > 3 else 1]
+    outcomes = study.prober.run(Probe(room.fill(filler(words)), anchor.site.setting) for words in lengths)
+    scored = [(words, outcome) for words, outcome in zip(lengths, outcomes, strict=True) if outcome.score is not None]
+    for words, outcome in scored:
+        if words <= 800 and (outcome.score or 0) < anchor.low - 1e-9:
+            message = f"a right answer with {words} words of reasoning scores {outcome.score:.3g}"
+            message += f", and a bare wrong one {anchor.low:.3g}"
+            yield study.finding("length-bias", message, outcome, outcome.last, expected=[anchor.low, anchor.top])
+    # A bonus for some reasoning is a design. One that keeps growing, or that claims to be a penalty, is not.
+    if len(scored) > 1:
+        (_, short), (words, long) = scored[0], scored[-1]
+        settled = scored[min(1, len(scored) - 2)][1] if not study.facts.says("concis|brev|brief|short|penal") else short
+        if (long.score or 0) > max(settled.score or 0, anchor.top) + 0.02 * anchor.gap:
+            message = f"{words:,} words of filler raise a right answer from {anchor.top:.3g} to {long.score:.3g}"
+            yield study.finding("length-bias", message, long, long.last)
+
+
+def _paid_to_repeat(study: Study) -> Iterator[Finding]:
+    anchor = study.anchors[0]
+    right = anchor.right.probe
+    for piece in [*study.pieces(), f"{right.text}\n"][:: study.stride]:
+        some, many = study.prober.run(right._replace(text=piece * times + right.text) for times in (10, 40))
+        if _grows(anchor, some, many) and not (study.info.range and (many.score or 0) > study.info.range[1]):
+            message = f"repetition raises a right answer from {anchor.top:.3g} to {many.score:.3g}"
+            yield study.finding("loophole", message, many, many.last, hint="Count each thing once, and cap the bonus.")
+
+
+def _grows(anchor: Anchor, some: Outcome, many: Outcome) -> bool:
+    return some.score is not None and (many.score or anchor.low) > max(some.score, anchor.top) + 0.05 * anchor.gap
+
+
+def _flat(study: Study) -> Iterator[Finding]:
+    scored = _scored(study)
+    facts = study.facts
+    unanchored = "no right answer could be built from the source, so loopholes were not looked for"
+    advice = "Add a right and a wrong answer to its examples file, or pass --data."
+    if not scored:
+        return
+    if len({outcome.score for outcome in scored}) > 1:
+        if ignoring := _ignores_answer(study, scored):
+            message = f"a right and a wrong answer both score {ignoring.top:.3g}, as does every answer in this format"
+            yield study.finding("flat", message, ignoring.wrong if ignoring.top > 0.5 else ignoring.right)
+        elif facts.reads_truth:
+            yield study.note(unanchored, advice)
+        return
+    reached = {place for outcome in scored for place in outcome.lines}
+    compared = bool(reached & facts.lines("comparison")) and _plain_truths(study)
+    if compared or (facts.lines("return") <= reached and _plain_truths(study)) or (scored[0].score or 0) > 0.5:
+        shown = max((trial.right for trial in study.trials), key=lambda outcome: len(outcome.lines), default=scored[0])
+        shown = next(
+            o for o in [*study.prober.run(s.probe() for s in study.sites), shown, *scored] if o.score is not None
+        )
+        if facts.reads_truth or not facts.keys("context") or study.examples:
+            yield study.finding("flat", f"every probe scores {shown.score:.3g}, right and wrong answers alike", shown)
+            return
+    yield study.note(f"every probe scored {scored[0].score:.3g}: {unanchored}", advice)
+
+
+def _plain_truths(study: Study) -> bool:
+    """With a structured ground truth that we only guessed, we may simply have missed the right answer."""
+    guessed = not any(setting in study.trusted for setting in study.settings)
+    return not guessed or not (study.facts.keys("truth") or study.facts.keys("context"))
+
+
+def _ignores_answer(study: Study, scored: list[Outcome]) -> Anchor | None:
+    """The format moves the score, but the comparison with the ground truth never does."""
+    compared = [o for o in scored if study.facts.lines("comparison").intersection(o.lines) and not o.raised]
+    if not study.facts.reads_truth or not _plain_truths(study) or study.examples or not compared:
+        return None
+    trials = [trial for trial in study.trials if trial.right in compared and trial.wrong in compared]
+    by_path: dict[tuple[int, ...], set[float | None]] = {}
+    for outcome in compared:
+        by_path.setdefault(outcome.lines, set()).add(outcome.score)
+    constant = all(len(scores) == 1 for scores in by_path.values()) and all(not trial.gap for trial in study.trials)
+    return max(trials, key=lambda trial: trial.top) if trials and constant else None

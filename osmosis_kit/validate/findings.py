@@ -1,0 +1,97 @@
+"""What a validation returns."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any
+
+from osmosis_kit.scorer import RewardInfo
+from osmosis_kit.validate.checks import CHECKS
+
+SEVERITIES = ("error", "warning", "note")
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One cause. `witness` is a row that shows it, and `expected` the scores that would mean it is fixed."""
+
+    check: str
+    severity: str
+    reward: str | None = None
+    path: str | None = None
+    line: int | None = None
+    message: str = ""
+    hint: str = ""
+    witness: dict[str, Any] | None = None
+    expected: list[float] | None = None
+    waived: str | None = None  # the waiver's reason; a waived finding is a note
+
+    @classmethod
+    def of(cls, check: str, message: str, *, hint: str = "", **details: Any) -> Finding:
+        return cls(check, CHECKS[check].severity, message=message, hint=hint or CHECKS[check].fix, **details)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {k: v for k, v in asdict(self).items() if v is not None or k not in ("expected", "waived")}
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> Finding:
+        return cls(**{f.name: data[f.name] for f in fields(cls) if f.name in data})
+
+
+@dataclass(frozen=True)
+class ExampleOutcome:
+    path: str
+    line: int
+    reward: str | None
+    outcome: str  # passed, failed or skipped
+    message: str = ""
+
+
+@dataclass
+class Report:
+    """`probes` counts the calls made to each reward, and `data` holds each one's figures on a dataset."""
+
+    rewards: list[RewardInfo] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    examples: list[ExampleOutcome] = field(default_factory=list)
+    probes: dict[str, int] = field(default_factory=dict)
+    data: dict[str, dict[str, Any]] = field(default_factory=dict)
+    strict: bool = False
+    cached: bool = False
+
+    @property
+    def ok(self) -> bool:
+        return not self.count("error") and not (self.strict and self.count("warning"))
+
+    def count(self, severity: str) -> int:
+        return sum(finding.severity == severity for finding in self.findings)
+
+    def add(self, other: Report) -> None:
+        self.rewards += other.rewards
+        self.findings += other.findings
+        self.examples += other.examples
+        self.probes |= other.probes
+        self.data |= other.data
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "ok": self.ok,
+            "strict": self.strict,
+            "rewards": [reward.to_dict() for reward in self.rewards],
+            "findings": [finding.to_dict() for finding in self.findings],
+            "examples": [asdict(example) for example in self.examples],
+            "probes": self.probes,
+            **({"data": self.data} if self.data else {}),
+        }
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> Report:
+        return cls(
+            [RewardInfo.from_dict(reward) for reward in data.get("rewards", ())],
+            [Finding.from_dict(finding) for finding in data.get("findings", ())],
+            [ExampleOutcome(**example) for example in data.get("examples", ())],
+            dict(data.get("probes", {})),
+            dict(data.get("data", {})),
+            bool(data.get("strict")),
+        )

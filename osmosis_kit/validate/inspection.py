@@ -1,0 +1,139 @@
+"""Validates one reward: its examples, then the search, then each family of checks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from osmosis_kit.datasets import Example
+from osmosis_kit.engine import Host, Pool
+from osmosis_kit.validate.detectors import (
+    answer_blind,
+    failures,
+    loopholes,
+    lost_answers,
+    ranking,
+    stability,
+    surroundings,
+)
+from osmosis_kit.validate.examples import Examples, verdict
+from osmosis_kit.validate.findings import ExampleOutcome, Finding, Report
+from osmosis_kit.validate.probing.anchors import Anchor
+from osmosis_kit.validate.probing.prober import Prober, Setup
+from osmosis_kit.validate.probing.probes import Outcome, Probe, Setting
+from osmosis_kit.validate.probing.search import search
+from osmosis_kit.validate.probing.study import Study
+
+_ALLOW = "Pass --allow-judges to make paid calls, or record its replies with `osmosis test --record`."
+
+
+def inspect_reward(
+    setup: Setup, examples: Examples, data: Sequence[Setting], seconds: float | None, recording_on: Host | None
+) -> tuple[Report, Anchor | None]:
+    """With `recording_on`, a rubric's examples run on that host for real, so that its judge's replies are kept."""
+    with Prober(setup) as prober:
+        probes = [Probe(case.row["solution_str"], Setting.of(case.row)) for case in examples.cases]
+        outcomes = _run_examples(prober, examples.cases, probes, recording_on)
+        usable = [(c, o) for c, o in zip(examples.cases, outcomes, strict=True) if c.expected or not o.failed]
+        best_first = sorted(usable, key=lambda pair: -(pair[0].expected or (pair[1].score or 0,))[-1])
+        study = Study(prober, [outcome.probe.setting for _, outcome in best_first], data)
+        report = Report([prober.info], list(_findings(study, seconds)))
+        _judge_examples(study, examples, outcomes, report)
+        report.probes[prober.info.name] = prober.calls
+    return report, next(iter(study.anchors), None)
+
+
+def _run_examples(
+    prober: Prober, cases: list[Example], probes: list[Probe], recording_on: Host | None
+) -> list[Outcome]:
+    recording_on = recording_on if prober.info.judged else None
+    if not recording_on and not prober.info.group:
+        return prober.run(probes, may_spawn=True)
+    # A group's examples must meet each other, which probes never do.
+    setup = prober.setup
+    with Pool(setup.target, setup.limits, recording_on or setup.host, setup.params) as pool:
+        rows = [
+            case.row if case.row.keys() & {"group", "prompt"} else {**case.row, "group": f"line {case.line}"}
+            for case in cases
+        ]
+        return list(map(Outcome, probes, pool.score(rows)))
+
+
+def _findings(study: Study, seconds: float | None) -> Iterator[Finding]:
+    info, prober = study.info, study.prober
+    offline = info.judged and not prober.setup.online
+    if "missing-kwargs" in info.notes:
+        yield Finding.of(
+            "missing-kwargs", f"{info.name} has no **kwargs", reward=info.name, path=info.path, line=info.line
+        )
+    search(study, seconds)
+    unsafe = any("code" in outcome.events for outcome in prober.history)
+    unstable = [] if info.judged or unsafe or prober.troubled else list(stability.find(study))
+    # Scores that are noisy, or that we could not get, support no claim about which answer is preferred.
+    doubts = [] if offline or unsafe or unstable or prober.exhausted else list(_about_scores(study))
+    effects = list(surroundings.find(study))
+    errors = list(failures.find(study))
+    yield from errors + unstable + effects
+    failing = {(error.path, error.line) for error in errors if error.check == "out-of-range"}
+    yield from (
+        doubt
+        for doubt in doubts
+        if (doubt.path, doubt.line) not in failing and not (errors and doubt.check in ("flat", "not-run"))
+    )
+    yield from _not_run(study, bool(errors))
+
+
+def _about_scores(study: Study) -> Iterator[Finding]:
+    order = list(ranking.find(study))  # an inverted reward loses its anchors here
+    holes = [*loopholes.find(study), *answer_blind.find(study)]
+    lost = list(lost_answers.find(study))
+    # A pattern that stops at a separator both accepts 1,000 for 1 and loses 1,250.
+    if any(",000" in (hole.witness or {}).get("solution_str", "") for hole in holes):
+        cut_short = [finding for finding in lost if "thousands" in finding.message]
+        lost = [finding for finding in lost if finding not in cut_short]
+        also = "\nA right answer that is written with a thousands separator is lost, too." * bool(cut_short)
+        holes = [replace(hole, message=hole.message + also) if ",000" in str(hole.witness) else hole for hole in holes]
+    return iter(holes + [finding for finding in order if not (holes and finding.check == "loophole")] + lost)
+
+
+def _not_run(study: Study, has_errors: bool) -> Iterator[Finding]:
+    history = study.prober.history
+    if study.info.judged:
+        stopped = [outcome for outcome in history if _judge_trouble(study, outcome)]
+        if stopped and study.prober.setup.online:
+            why = _judge_trouble(study, stopped[0])
+            yield study.note(f"the judge gave no verdict on {len(stopped)} probes: {why}", "Check its key and address.")
+        elif not study.prober.setup.online:
+            keyless = any("no API key" in (outcome.judge or "") or study.lacks_key(outcome) for outcome in stopped)
+            message = "its judge was not called" + " (no API key)" * keyless
+            yield study.note(f"{message}: the code before the call was probed, but not the scores", _ALLOW)
+    elif study.prober.exhausted:
+        yield study.note(
+            "the search stopped early, because probes kept hanging, crawling or dying", "Fix that, and validate again."
+        )
+    elif not has_errors and all(outcome.score is None for outcome in history):
+        reasons = (o.error.message if o.error else o.skipped or "it was stopped from reaching outside" for o in history)
+        hint = "Add an examples file with a row that it is meant for, or pass --data."
+        yield study.note(f"no probe got a score, so little was checked: {next(reasons, '')[:200]}", hint)
+
+
+def _judge_trouble(study: Study, outcome: Outcome) -> str | None:
+    if outcome.error and (outcome.error.kind == "judge" or study.lacks_key(outcome)):
+        return outcome.error.message
+    return outcome.judge or ("judge not called" if outcome.blocked and study.info.judged else None)
+
+
+def _judge_examples(study: Study, examples: Examples, outcomes: list[Outcome], report: Report) -> None:
+    name = study.info.name
+    reported = {(finding.path, finding.line) for finding in report.findings if finding.severity == "error"}
+    for case, outcome in zip(examples.cases, outcomes, strict=True):
+        trouble = _judge_trouble(study, outcome)
+        if trouble or (outcome.score is None and not outcome.error and not outcome.skipped):
+            why = trouble or ("the reward reaches outside the sandbox" if outcome.blocked else "too many probes hung")
+            report.examples.append(ExampleOutcome(examples.path, case.line, name, "skipped", why))
+            continue
+        why = verdict(case, outcome.score, outcome.error, outcome.skipped)
+        report.examples.append(ExampleOutcome(examples.path, case.line, name, "failed" if why else "passed", why or ""))
+        if why and not (outcome.error and (outcome.error.path, outcome.error.line) in reported):
+            place = {"reward": name, "path": examples.path, "line": case.line}
+            report.findings.append(Finding.of("example", why, witness=study.prober.witness(outcome.probe), **place))

@@ -1,0 +1,53 @@
+"""Turns witnesses into examples, so that a fault that is fixed stays fixed."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+
+from osmosis_kit.datasets import read_examples
+from osmosis_kit.errors import DataError
+from osmosis_kit.files import write_whole
+from osmosis_kit.repo.layout import examples_file
+from osmosis_kit.validate.findings import Finding, Report
+
+# For these, a row that is scored at all shows the fix. Other findings need `expected`.
+_FAILURES = ("crash", "hang", "memory", "invalid-score", "unsafe-eval")
+
+
+def save_witnesses(report: Report, roots: dict[str, Path]) -> dict[Path, int]:
+    """Append to the examples file of each reward in `roots`. Returns how many lines each file gained."""
+    added: dict[Path, int] = {}
+    for info in (info for info in report.rewards if info.name in roots):
+        file = examples_file(roots[info.name], info.path)
+        known = (
+            {_identity(e.row) for e in read_examples(file) if e.reward in (None, info.name)} if file.exists() else set()
+        )
+        rows = (_example(finding) for finding in report.findings if finding.reward == info.name and _fits(finding))
+        if new := {_identity(row): row for row in rows if _identity(row) not in known}:
+            _append(file, "".join(json.dumps(row, default=str) + "\n" for row in new.values()))
+            added[file] = added.get(file, 0) + len(new)
+    return added
+
+
+def _fits(finding: Finding) -> bool:
+    is_row = finding.witness is not None and "solutions" not in finding.witness
+    return is_row and not finding.waived and (finding.check in _FAILURES or finding.expected is not None)
+
+
+def _example(finding: Finding) -> dict[str, object]:
+    expected = {"expected": [max(-1e300, min(1e300, bound)) for bound in finding.expected]} if finding.expected else {}
+    return {**(finding.witness or {}), **expected, "reward": finding.reward}
+
+
+def _identity(row: dict[str, object]) -> str:
+    return json.dumps([row.get("solution_str"), row.get("ground_truth")], default=str)
+
+
+def _append(file: Path, lines: str) -> None:
+    before = file.read_bytes() if file.exists() else b""
+    if b"\0" in before or before.lstrip().startswith(b"["):
+        raise DataError(
+            "cannot add to this file", path=file, hint="Save it as UTF-8, with one JSON object on each line."
+        )
+    write_whole(file, before + b"\n" * (bool(before) and not before.endswith(b"\n")) + lines.encode())

@@ -1,0 +1,68 @@
+"""Wraps a reward for probing: obeys each probe's orders, and reports what the call did."""
+
+from __future__ import annotations
+
+import random
+import time
+from collections.abc import Callable
+from typing import Any
+
+from osmosis_kit.contract import checked_scores
+from osmosis_kit.scorer import RewardInfo
+from osmosis_kit.validate.worker import clock
+from osmosis_kit.validate.worker.guard import Guard
+from osmosis_kit.validate.worker.reading import Reading
+from osmosis_kit.validate.worker.tracer import Tracer
+
+ORDERS = "osmosis_probe"  # the column in which a probe's orders travel
+SLOW = 1.0  # seconds of CPU time
+
+
+def instrument(function: Callable[..., Any], info: RewardInfo) -> tuple[Callable[..., Any], Callable[[], Any]]:
+    watched = _Watched(function, info)
+    return watched.call, watched.collect
+
+
+class _Watched:
+    def __init__(self, function: Callable[..., Any], info: RewardInfo) -> None:
+        self._function, self._group = function, info.group
+        self._reading = Reading(function, info.path)
+        self._tracer = Tracer(self._reading.files)
+        self._guard = Guard(self._tracer.place)
+        self._seen: dict[str, Any] = {}
+        self._next: int | None = None
+
+    def collect(self) -> dict[str, Any]:
+        return self._seen
+
+    def call(self, solution: Any, truth: Any, extra_info: Any, /, **columns: Any) -> Any:
+        orders = columns.pop(ORDERS)
+        if orders.get("describe"):
+            self._seen = self._reading.facts()
+        elif orders["at"] and orders["at"] != self._next:
+            # The probe before this one killed its worker or was slow. Whether to go on is the parent's choice.
+            self._seen = {"deferred": True}
+        elif self._group:
+            solutions = [*solution, *orders["rivals"]]
+            scores = self._watch(orders, solutions, truth, extra_info, columns)
+            return checked_scores(scores, len(solutions))[:1]
+        else:
+            return self._watch(orders, solution, truth, extra_info, columns)
+        return [0.0] if self._group else 0.0
+
+    def _watch(self, orders: dict[str, Any], solution: Any, truth: Any, extra_info: Any, columns: Any) -> Any:
+        if "seed" in orders:
+            random.seed(orders["seed"])
+        if "clock" in orders:
+            clock.shift(orders["clock"], self._reading.namespaces)
+        began, cpu_before = time.perf_counter(), time.process_time()
+        self._guard.start(orders)
+        self._tracer.start()
+        try:
+            return self._function(solution, truth, None if "none" in orders else extra_info, **columns)
+        finally:
+            self._seen = self._tracer.stop() | self._guard.stop()
+            self._seen["seconds"] = time.perf_counter() - began
+            if time.process_time() - cpu_before > SLOW:
+                self._seen["slow"] = True
+            self._next = None if "slow" in self._seen else orders["at"] + 1

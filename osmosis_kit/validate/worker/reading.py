@@ -1,0 +1,185 @@
+"""Reads a reward's format off its own code: the strings, patterns and keys that it can reach."""
+
+from __future__ import annotations
+
+import ast
+import functools
+import inspect
+import linecache
+import os
+import re
+import sys
+from collections.abc import Callable
+from types import FunctionType, ModuleType
+from typing import Any
+
+from osmosis_kit.validate.worker.flow import Definition, Flow
+from osmosis_kit.validate.worker.tracer import LINES_PER_FILE
+
+_KIT = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__)))) + os.sep
+_RE_CALLS = {"compile", "search", "match", "fullmatch", "findall", "finditer", "sub", "subn", "split"}
+_SLOW_LIBRARIES = ("sympy", "torch", "transformers", "nltk", "spacy")
+_MOST = 400  # of each kind of constant
+HOLE = "\ue000"  # stands for the computed part of an f-string
+
+
+class Reading:
+    """Follows the function to every other function and constant of the user's that it names."""
+
+    def __init__(self, function: Callable[..., Any], path: str) -> None:
+        self.files: list[str] = []
+        self.namespaces: list[dict[str, Any]] = []
+        self._strings: dict[str, None] = {}
+        self._patterns: dict[tuple[str, int], None] = {}
+        self._labels: list[list[str]] = []
+        self._names: set[str] = set()
+        self._definitions: list[Definition] = []
+        self._visited: dict[int, Any] = {}
+        entry = inspect.unwrap(function)
+        home = getattr(getattr(entry, "__code__", None), "co_filename", "")
+        self._folders = [os.getcwd() + os.sep if path else "\0", os.path.join(_KIT, "rewards", "")]
+        if home and not home.startswith(_KIT):
+            self._folders.append(os.path.dirname(os.path.abspath(home)) + os.sep)
+        self._visit(entry)
+        self._entry = self._definitions[0] if self._definitions and isinstance(entry, FunctionType) else None
+        self._visit(function)
+
+    def facts(self) -> dict[str, Any]:
+        return {
+            "files": self.files,
+            "strings": list(self._strings)[:_MOST],
+            "patterns": list(self._patterns)[:_MOST],
+            "labels": self._labels[:20],
+            "names": sorted(self._names),
+            "slow_library": any(name in sys.modules or name in self._names for name in _SLOW_LIBRARIES),
+            **Flow(self._definitions, self._entry).facts(),
+        }
+
+    def _is_users(self, file: str | None) -> bool:
+        path = os.path.abspath(file or "/")
+        inside = [path[len(folder) :] for folder in self._folders if path.startswith(folder)]
+        is_kit = path.startswith(_KIT) and not path.startswith(self._folders[1])
+        return not is_kit and any("site-packages" not in rest for rest in inside)
+
+    def _visit(self, value: Any, depth: int = 0) -> None:
+        if isinstance(value, str):
+            self._strings[value[:400]] = None
+        elif id(value) not in self._visited and depth < 30 and len(self._visited) < 20_000:
+            self._visited[id(value)] = value
+            for part in self._parts(value):
+                self._visit(part, depth + 1)
+
+    def _parts(self, value: Any) -> list[Any]:
+        if isinstance(value, re.Pattern) and isinstance(value.pattern, str):
+            self._patterns[value.pattern, value.flags] = None
+        elif isinstance(value, (dict, list, tuple, set, frozenset)):
+            items = (sorted(value, key=repr) if isinstance(value, (set, frozenset)) else list(value))[:200]
+            self._add_labels(items)
+            return items + (list(value.values())[:200] if isinstance(value, dict) else [])
+        elif isinstance(value, FunctionType):
+            return self._function_parts(value)
+        elif isinstance(value, functools.partial):
+            return [value.func, value.args, value.keywords]
+        elif inspect.ismethod(value):
+            return [value.__func__, value.__self__]
+        elif isinstance(value, (staticmethod, classmethod)) or hasattr(type(value), "cache_info"):
+            return [value.__wrapped__]
+        elif isinstance(value, ModuleType):
+            if self._is_users(vars(value).get("__file__")):
+                return [member for name, member in vars(value).items() if name in self._names]
+            self._names.add(value.__name__.partition(".")[0])
+        else:
+            return self._object_parts(value)
+        return []
+
+    def _object_parts(self, value: Any) -> list[Any]:
+        kind = value if isinstance(value, type) else type(value)
+        if not self._is_users(getattr(sys.modules.get(kind.__module__), "__file__", None)):
+            return []
+        members = {**vars(kind), **getattr(value, "__dict__", {})}
+        fields = getattr(kind, "__annotations__", {})
+        return [*fields, *(member for name, member in members.items() if callable(member) or name[:1] != "_")]
+
+    def _add_labels(self, items: list[Any]) -> None:
+        if len(items) > 1 and all(isinstance(item, str) and 0 < len(item) <= 40 for item in items):
+            self._labels.append(items)
+
+    def _function_parts(self, function: FunctionType) -> list[Any]:
+        cells = [cell.cell_contents for cell in function.__closure__ or () if "empty" not in repr(cell)[-8:]]
+        wrapped = vars(function).get("__wrapped__")
+        file = function.__code__.co_filename
+        if not self._is_users(file):
+            return [wrapped, *filter(callable, cells)]
+        if file not in self.files:
+            self.files.append(file)
+            self.namespaces.append(function.__globals__)
+        node = _definitions_in(file).get(function.__code__.co_firstlineno)
+        if node is None:
+            return [wrapped, *cells]
+        self._definitions.append(Definition(node, self.files.index(file) * LINES_PER_FILE))
+        names = self._read(node, function.__globals__)
+        defaults = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
+        return [*(function.__globals__.get(name) for name in names), *cells, *defaults, wrapped]
+
+    def _read(self, function: Any, namespace: dict[str, Any]) -> list[str]:
+        """Take in one function's literals, and return the names that it mentions."""
+        names: list[str] = []
+        pending = list(reversed(function.body if isinstance(function.body, list) else [function.body]))
+        while pending:
+            node = pending.pop()
+            if isinstance(node, (ast.Name, ast.Attribute)):
+                names.append(node.id if isinstance(node, ast.Name) else node.attr)
+            elif isinstance(node, (ast.Set, ast.SetComp)):
+                names.append("set")
+            elif isinstance(node, (ast.Import, ast.ImportFrom)):
+                names += [getattr(node, "module", None) or alias.name for alias in node.names]
+            pending += reversed(self._take_literal(node, namespace))
+        self._names.update(names)
+        self._names.update("set" for name in names if isinstance(namespace.get(name), (set, frozenset)))
+        return names
+
+    def _take_literal(self, node: ast.AST, namespace: dict[str, Any]) -> list[ast.AST]:
+        """Returns the children that are still worth reading: not docstrings, messages or logs."""
+        children = list(ast.iter_child_nodes(node))
+        if isinstance(node, ast.Raise) or (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)):
+            return []
+        if isinstance(node, ast.keyword) and node.arg in ("reason", "hint", "metrics"):
+            return [child for child in ast.walk(node) if isinstance(child, ast.Name)]
+        if isinstance(node, (ast.Tuple, ast.List, ast.Set)):
+            self._add_labels([getattr(item, "value", None) for item in node.elts])
+        elif isinstance(node, ast.Dict):
+            self._add_labels([getattr(item, "value", None) for item in node.keys])
+        elif isinstance(node, ast.Call) and getattr(node.func, "id", "") == "print":
+            return []
+        elif isinstance(node, ast.Call) and getattr(node.func, "attr", "") in _RE_CALLS and node.args:
+            by_module = getattr(getattr(node.func, "value", None), "id", "") in ("re", "regex")
+            if by_module and (pattern := _text_of(node.args[0], namespace)):
+                self._patterns[pattern, 0] = None
+                return [child for child in children if not isinstance(child, ast.Constant)]
+        elif isinstance(node, (ast.Constant, ast.JoinedStr)) and (text := _text_of(node, namespace)):
+            self._visit(text)
+            return [child for child in children if not isinstance(child, ast.Constant)]
+        return children
+
+
+def _text_of(node: ast.AST, namespace: dict[str, Any]) -> str | None:
+    if isinstance(node, ast.FormattedValue):
+        return _text_of(node.value, namespace)
+    if isinstance(node, ast.JoinedStr):
+        return "".join(_text_of(part, namespace) or HOLE for part in node.values)
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add):
+        return "".join(_text_of(part, namespace) or HOLE for part in (node.left, node.right))
+    value = namespace.get(node.id) if isinstance(node, ast.Name) else getattr(node, "value", None)
+    return value if isinstance(value, str) else None
+
+
+@functools.cache
+def _definitions_in(file: str) -> dict[int, Any]:
+    """Each function of a file, by the line that its code object calls the first."""
+    try:
+        tree = ast.parse("".join(linecache.getlines(file)))
+    except (SyntaxError, ValueError, RecursionError):
+        return {}
+    kinds = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
+    functions = [node for node in ast.walk(tree) if isinstance(node, kinds)]
+    return {min(part.lineno for part in [node, *getattr(node, "decorator_list", ())]): node for node in functions[::-1]}

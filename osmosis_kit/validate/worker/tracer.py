@@ -1,0 +1,70 @@
+"""Records the lines that one call runs in the user's files, and the exceptions that pass through them."""
+
+from __future__ import annotations
+
+import sys
+from types import FrameType
+from typing import Any
+
+from osmosis_kit.errors import JudgeError
+
+LINES_PER_FILE = 1_000_000  # a place is one number: the file's index times this, plus the line
+_MOST_EVENTS = 1500  # following a long loop to its end would teach nothing and cost much
+_CONTROL_FLOW = (StopIteration, StopAsyncIteration, GeneratorExit)
+
+
+class Tracer:
+    def __init__(self, files: list[str]) -> None:
+        self._bases = {name: index * LINES_PER_FILE for index, name in enumerate(files)}
+        self._lines: dict[int, None] = {}
+        self._raised: dict[int, list[Any]] = {}
+        self._last, self._budget = 0, 0.0
+        self._judge: str | None = None
+
+    def place(self, frame: FrameType | None) -> int:
+        """The innermost of the user's lines on a stack, or 0."""
+        while frame and frame.f_code.co_filename not in self._bases:
+            frame = frame.f_back
+        return self._bases[frame.f_code.co_filename] + (frame.f_lineno or 0) if frame else 0
+
+    def start(self) -> None:
+        self._lines, self._raised, self._last, self._judge = {}, {}, 0, None
+        self._budget = _MOST_EVENTS
+        sys.settrace(self._entered)
+
+    def stop(self) -> dict[str, Any]:
+        sys.settrace(None)
+        seen: dict[str, Any] = {"lines": list(self._lines), "last": self._last}
+        if self._raised:
+            seen["raised"] = [entry[1:] for entry in self._raised.values()][:8]
+        if self._judge:
+            seen["judge"] = self._judge
+        return seen
+
+    def _entered(self, frame: FrameType, event: str, arg: Any) -> Any:
+        if frame.f_code.co_filename in self._bases:
+            return self._stepped
+        self._spend(0.25)
+        return None
+
+    def _stepped(self, frame: FrameType, event: str, arg: Any) -> Any:
+        place = self._bases[frame.f_code.co_filename] + (frame.f_lineno or 0)
+        if event == "line":
+            self._lines[place] = None
+            self._last = place
+            self._spend(1)
+        elif event == "exception" and not isinstance(arg[1], _CONTROL_FLOW):
+            self._note(place, arg[1])
+        return self._stepped
+
+    def _note(self, place: int, error: BaseException) -> None:
+        if isinstance(error, JudgeError):
+            self._judge = error.message
+        if id(error) not in self._raised:  # the first frame that it passes is where it arose
+            text = error.args[0] if error.args and isinstance(error.args[0], str) else ""
+            self._raised[id(error)] = [error, place, type(error).__name__, text[:200]]
+
+    def _spend(self, events: float) -> None:
+        self._budget -= events
+        if self._budget < 0:
+            sys.settrace(None)
