@@ -1,0 +1,129 @@
+"""The records that adapters and trainers write, each turned into samples."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from osmosis_kit.audit.recording import VERSION
+from osmosis_kit.audit.samples import Sample, last_reply
+from osmosis_kit.datasets.columns import structure
+from osmosis_kit.errors import DataError
+
+Record = dict[str, Any]
+_LARGEST = 1e150  # so that sums of squares stay finite
+
+
+class Dump(NamedTuple):
+    name: str
+    marks: tuple[str, ...]  # the columns that it must have
+    read: Callable[[Record], Iterator[Sample]]
+
+
+def number(value: Any) -> float | None:
+    """Tables hold their numbers as text."""
+    try:
+        return float(value) if abs(float(value)) <= _LARGEST else None
+    except (TypeError, ValueError, OverflowError):
+        return None
+
+
+def _numbers(record: Record, but: tuple[str, ...] = ()) -> dict[str, float]:
+    found = {key: number(value) for key, value in record.items() if key not in but}
+    return {key: value for key, value in found.items() if value is not None}
+
+
+def _step(value: Any) -> int | None:
+    return None if (step := number(value)) is None else int(step)
+
+
+def _row(prompt: Any, answer: Any, truth: Any, step: Any) -> Record:
+    if isinstance(answer, str) and answer.startswith("[{") and isinstance(structure(prompt), list):
+        prompt, answer = structure(prompt), structure(answer)  # a conversation in a table's cell
+    row = {"prompt": prompt, "solution_str": "" if answer is None else answer}
+    if truth is not None:
+        row["ground_truth"] = truth
+    if isinstance(answer, list):
+        row.update(solution_str=last_reply(answer), messages=[*(prompt if isinstance(prompt, list) else []), *answer])
+    if _step(step) is not None:
+        row["step"] = _step(step)
+    if prompt is not None:
+        row["group"] = hashlib.blake2b(ascii((step, prompt, truth)).encode(), digest_size=8).hexdigest()
+    return row
+
+
+def _recording(record: Record) -> Iterator[Sample]:
+    about = structure(record["recorded"])
+    if about["version"] != VERSION:
+        raise DataError(f"the recording has version {about['version']!r}", hint="Upgrade osmosis-kit to read it.")
+    row = {key: value for key, value in record.items() if key != "recorded"} | {"group": str(record.get("group"))}
+    error = str(about["error"]["kind"]) if about.get("error") else None
+    score, metrics = number(about["score"]), _numbers(about.get("metrics", {}))
+    yield Sample(row, score, _step(row.get("step")), error, metrics, str(about["reward"]), str(about["source"]))
+
+
+def _trl(record: Record) -> Iterator[Sample]:
+    """Each reward has a column, which TRL adds up. Ours add text columns, named REWARD/WHAT."""
+    ours = [key.removesuffix("/unscored") for key in record if key.endswith("/unscored")]
+    notes = tuple(f"{name}/{what}" for name in ours for what in ("version", "ground_truth", "unscored"))
+    truth = json.loads(record[f"{ours[0]}/ground_truth"]) if ours else record.get("ground_truth")
+    rewards = _numbers(record, but=("step", "prompt", "completion", "advantage", "ground_truth", "id", *notes))
+    why = next(filter(None, (record[f"{name}/unscored"] for name in ours)), "").partition(":")[0]
+    for name in ours:
+        if record[f"{name}/unscored"]:
+            rewards.pop(name, None)  # a stand-in is not a score
+    error = why if why not in ("", "skipped") else None
+    score = rewards.get("reward", sum(rewards.values())) if rewards and not error else None
+    row = _row(record.get("prompt"), record["completion"], truth, record.get("step"))
+    yield Sample(row, score, row.get("step"), error, rewards, source=record[f"{ours[0]}/version"] if ours else None)
+
+
+def _verl(record: Record) -> Iterator[Sample]:
+    row = _row(record["input"], record["output"], record.get("gts"), record.get("step"))
+    metrics = _numbers(record, but=("input", "output", "gts", "step", "score", "reward", "uid", "request_id", "pred"))
+    failed, skipped = metrics.pop("failed", 0), metrics.pop("skipped", 0)
+    score = None if failed or skipped else number(record["score"])
+    yield Sample(row, score, row.get("step"), "failed" if failed else None, metrics)
+
+
+def _verifiers(record: Record) -> Iterator[Sample]:
+    step = record.get("run", {}).get("work", {}).get("step")
+    for trace in record["traces"]:
+        task = trace["task"]["data"]
+        truth = next((task[key] for key in ("ground_truth", "answer", "solution") if key in task), None)
+        replies = [node["message"] for node in trace.get("nodes", []) if node.get("sampled")]
+        row = _row(task.get("prompt"), trace.get("root_reply") or last_reply(replies), truth, step) | {
+            "id": trace.get("id")
+        }
+        parts = {name: part for name, part in trace.get("rewards", {}).items() if part}
+        error = str(trace["errors"][-1]["type"]) if trace.get("errors") and not trace.get("ok") else None
+        score = (
+            number(sum(part["score"] * part.get("weight", 1.0) for part in parts.values()))
+            if parts and not error
+            else None
+        )
+        metrics = _numbers({**trace.get("metrics", {}), **{name: part["score"] for name, part in parts.items()}})
+        source = next(iter(trace.get("info", {}).get("osmosis", {}).values()), None)
+        yield Sample(row, score, row.get("step"), error, metrics, source=source)
+
+
+def _scored_rows(record: Record) -> Iterator[Sample]:
+    row = _row(record.get("prompt"), record["solution_str"], record.get("ground_truth"), record.get("step"))
+    given = {key: value for key, value in record.items() if key not in ("score", "reward", "error", "metrics")}
+    row = given | row | ({} if record.get("group") is None else {"group": str(record["group"])})
+    error, metrics = record.get("error"), structure(record.get("metrics"))
+    kind = None if not error else str(error.get("kind")) if isinstance(error, dict) else "failed"
+    score = None if error else number(record.get("score", record.get("reward")))
+    yield Sample(row, score, _step(row.get("step")), kind, _numbers(metrics) if isinstance(metrics, dict) else {})
+
+
+DUMPS = (
+    Dump("recording", ("recorded", "solution_str"), _recording),
+    Dump("verl", ("input", "output", "score"), _verl),
+    Dump("verifiers", ("traces", "task"), _verifiers),
+    Dump("rows", ("solution_str", "score"), _scored_rows),
+    Dump("rows", ("solution_str", "reward"), _scored_rows),
+    Dump("trl", ("completion",), _trl),
+)

@@ -1,0 +1,162 @@
+"""A bounded sample of what a run scored: one JSON Lines file of ordinary rows, shared by its processes.
+
+The run's length is not known in advance. So each group draws a ticket from its hash, the same in
+every process, and is kept while the ticket is below the file's `share`. When the file is full, the
+share falls and the file is thinned. What remains is whole groups, spread evenly over the run.
+"""
+
+from __future__ import annotations
+
+import fcntl
+import hashlib
+import json
+import os
+import threading
+import time
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from osmosis_kit.errors import ConfigError
+from osmosis_kit.files import write_whole
+from osmosis_kit.redact import secrets
+from osmosis_kit.results import Result
+from osmosis_kit.scorer import Rows
+
+VERSION = 1
+_OPENING = f'{{"recorded": {{"version": {VERSION}, "ticket": '.encode()
+_LARGEST_GROUP = 64
+_PERIOD = 300  # seconds that stand for a step, where the trainer names none
+
+
+class Recorder:
+    def __init__(self, path: Path, reward: str, source: str, megabytes: float) -> None:
+        self.path = Path(os.path.realpath(path))
+        self._lock_path = self.path.with_name(f".{self.path.name}.lock")  # also holds the share
+        self._about = {"reward": reward, "source": source}
+        self._room = int(megabytes * 1024**2)
+        self._share = 1.0
+        self._seen: Counter[str] = Counter()
+        self._lock = threading.Lock()
+        self._check_file()
+
+    def _check_file(self) -> None:
+        """Thinning rewrites the file, so it must be ours."""
+        try:
+            with self._locked(), open(self.path, "a+b") as file:
+                file.seek(0)
+                opening = file.read(len(_OPENING))
+        except OSError as error:
+            raise ConfigError(
+                f"cannot record here: {error.strerror}", path=self.path, hint="Choose another file."
+            ) from None
+        if not _OPENING.startswith(opening):
+            hint = "Choose a new file for the recording."
+            raise ConfigError(f"the file is not a recording of version {VERSION}", path=self.path, hint=hint)
+
+    def add(self, rows: Rows, results: Sequence[Result]) -> None:
+        with self._lock:
+            drawn = [
+                (self._draw(row), row, result)
+                for row, result in zip(rows, results, strict=True)
+                if isinstance(row, Mapping)
+            ]
+        lines = [self._line(*draw, row, result) for draw, row, result in drawn if draw[0] < self._share]
+        if lines:
+            self._append([line for line in _without_secrets(lines) if len(line) <= self._room // 4])
+
+    def _draw(self, row: Mapping[str, Any]) -> tuple[float, str]:
+        """The ticket and the name of the row's group. The same prompt in another step is another group."""
+        step = row.get("step")
+        group = f"{f't{int(time.time() // _PERIOD)}' if step is None else step}-{row.get('group')}"
+        if len(self._seen) > 100_000:
+            self._seen.clear()
+        part = self._seen[group] // _LARGEST_GROUP  # or one endless group would be all or nothing
+        self._seen[group] += 1
+        digest = hashlib.blake2b(ascii((group, part)).encode(), digest_size=4).digest()
+        return int.from_bytes(digest, "big") / 2**32, group
+
+    def _line(self, ticket: float, group: str, row: Mapping[str, Any], result: Result) -> str:
+        outcome = {key: value for key, value in result.to_dict().items() if key not in ("id", "usage")}
+        if result.error:
+            outcome["error"] = {"kind": result.error.kind, "message": result.error.message}
+        recorded = {"version": VERSION, "ticket": ticket, "time": round(time.time(), 3), **self._about, **outcome}
+        columns = {key: value for key, value in row.items() if key != "recorded"}
+        name = group if row.get("id") is None else row["id"]
+        return (
+            json.dumps({"recorded": recorded, **columns, "group": group, "id": f"{name}-{os.urandom(3).hex()}"}) + "\n"
+        )
+
+    def _append(self, lines: list[bytes]) -> None:
+        with self._locked() as lock:
+            size = _size_of_whole_lines(self.path)
+            self._share = float(os.pread(lock, 32, 0).strip() or 1.0) if size else 1.0
+            lines = [line for line in lines if _ticket(line) < self._share]
+            if size + sum(map(len, lines)) > self._room:
+                self._thin(lines)
+            else:
+                with open(self.path, "ab") as file:
+                    file.write(b"".join(lines))
+            os.pwrite(lock, repr(self._share).ljust(32).encode(), 0)
+
+    def _thin(self, new: list[bytes]) -> None:
+        """Keep the lowest tickets that fill half the room, so that the work of thinning stays linear."""
+        lines = [*(self.path.read_bytes().splitlines(keepends=True) if self.path.exists() else []), *new]
+        tickets = [_ticket(line) for line in lines]
+        used, lowest = 0, min(tickets)
+        for index in sorted(range(len(lines)), key=tickets.__getitem__):
+            used += len(lines[index])
+            if used > self._room // 2 and (tickets[index] > lowest or used > self._room):
+                self._share = tickets[index]
+                break
+        write_whole(
+            self.path, b"".join(line for line, ticket in zip(lines, tickets, strict=True) if ticket < self._share)
+        )
+
+    @contextmanager
+    def _locked(self) -> Iterator[int]:
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        lock = os.open(self._lock_path, os.O_RDWR | os.O_CREAT, 0o666)
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield lock
+            fcntl.flock(lock, fcntl.LOCK_UN)  # closing is not enough if another thread has forked
+        finally:
+            os.close(lock)
+
+
+def _ticket(line: bytes) -> float:
+    try:
+        return float(line[len(_OPENING) : len(_OPENING) + 32].partition(b",")[0])
+    except ValueError:  # a line that somebody has edited stays
+        return 0.0
+
+
+def _without_secrets(lines: list[str]) -> Iterator[bytes]:
+    hidden = secrets()
+    for line in lines:
+        if any(json.dumps(secret)[1:-1] in line for secret in hidden):
+            line = json.dumps(scrubbed(json.loads(line), hidden)) + "\n"
+        yield line.encode()
+
+
+def scrubbed(value: Any, hidden: list[str]) -> Any:
+    if isinstance(value, dict):
+        return {key: scrubbed(item, hidden) for key, item in value.items()}
+    if isinstance(value, list):
+        return [scrubbed(item, hidden) for item in value]
+    for secret in hidden if isinstance(value, str) else ():
+        value = value.replace(secret, "[redacted]")
+    return value
+
+
+def _size_of_whole_lines(path: Path) -> int:
+    """Also drops half a line, which a writer that was killed may have left."""
+    with open(path, "a+b") as file:
+        size = file.tell()
+        if size and os.pread(file.fileno(), 1, size - 1) != b"\n":
+            size = path.read_bytes().rfind(b"\n") + 1
+            file.truncate(size)
+    return size

@@ -1,0 +1,95 @@
+"""Where a second reward disagrees with the one that the run was trained on."""
+
+from __future__ import annotations
+
+import heapq
+from collections import Counter
+from collections.abc import Sequence
+from statistics import fmean
+from typing import Any
+
+from osmosis_kit.audit.samples import Sample, ends_of, scored_groups
+from osmosis_kit.audit.trends import change
+from osmosis_kit.errors import NotFound, did_you_mean
+from osmosis_kit.scorer import Scorer
+from osmosis_kit.stats import correlation, pass_mark
+
+_EXAMPLES = 10
+
+
+def second_opinion(samples: list[Sample], against: Scorer | str) -> dict[str, Any]:
+    """Sets each sample's `second`. `against` is an open reward, or a column that the run already has."""
+    about = _from_column(samples, against) if isinstance(against, str) else _from_reward(samples, against)
+    both = [sample for sample in samples if sample.score is not None and sample.second is not None]
+    firsts, seconds = [sample.value for sample in both], [_second(sample) for sample in both]
+    first_mark, second_mark = (
+        _mark(firsts, None),
+        _mark(seconds, None if isinstance(against, str) else against.info.range),
+    )
+    overpaid = [sample for sample in both if sample.value >= first_mark and _second(sample) < second_mark]
+    underpaid = [sample for sample in both if sample.value < first_mark and _second(sample) >= second_mark]
+    ranked = [group for group in scored_groups(both) if len({sample.score for sample in group}) > 1]
+    marked = {id(sample) for sample in overpaid}
+    early, late = (fmean(id(sample) in marked for sample in end) if end else None for end in ends_of(both))
+    return {
+        **about,
+        "compared": len(both),
+        "correlation": correlation(firsts, seconds),
+        "score": change(samples, lambda sample: sample.second),
+        "pass_marks": [first_mark, second_mark],
+        "overpaid": len(overpaid),
+        "overpaid_early": early,
+        "overpaid_late": late,
+        "underpaid": len(underpaid),
+        "ranked_groups": len(ranked),
+        "reversed_groups": sum(map(_is_reversed, ranked)),
+        "overpaid_examples": _widest(overpaid),
+        "underpaid_examples": _widest(underpaid),
+    }
+
+
+def _from_column(samples: list[Sample], column: str) -> dict[str, Any]:
+    known = {name for sample in samples for name in sample.metrics}
+    if column not in known:
+        raise NotFound(f"the run has no column or metric {column!r}", hint=did_you_mean(column, known))
+    for sample in samples:
+        sample.second = sample.metrics.get(column)
+    return {"reward": column, "commit": None, "failed": 0, "errors": {}, "first_error": None}
+
+
+def _from_reward(samples: list[Sample], scorer: Scorer) -> dict[str, Any]:
+    ordered = sorted(samples, key=lambda sample: str(sample.row.get("group"))) if scorer.info.group else samples
+    errors: Counter[str] = Counter()
+    first_error = None
+    for sample, result in zip(ordered, scorer.stream(sample.row for sample in ordered), strict=True):
+        sample.second = result.score
+        if result.error:
+            errors[result.error.kind] += 1
+            first_error = first_error or str(result.error)
+    about = {"reward": scorer.info.name, "commit": scorer.commit}
+    return {**about, "failed": errors.total(), "errors": dict(errors), "first_error": first_error}
+
+
+def _second(sample: Sample) -> float:
+    assert sample.second is not None
+    return sample.second
+
+
+def _mark(scores: Sequence[float], declared: Sequence[float] | None) -> float:
+    low, high = min(scores, default=0.0), max(scores, default=0.0)
+    return pass_mark(declared or ((low, high) if low < high and (low < 0 or high > 1) else None))
+
+
+def _is_reversed(group: list[Sample]) -> bool:
+    """The second reward prefers the group's worst answers to its best."""
+    best, worst = max(sample.value for sample in group), min(sample.value for sample in group)
+    high, low = (fmean(_second(sample) for sample in group if sample.score == end) for end in (best, worst))
+    return high < low - 1e-9
+
+
+def _widest(samples: list[Sample]) -> list[dict[str, Any]]:
+    distinct = {sample.text: sample for sample in samples}.values()
+    widest = heapq.nlargest(
+        _EXAMPLES, distinct, key=lambda sample: (abs(sample.value - _second(sample)), sample.period)
+    )
+    return [sample.example() for sample in widest]

@@ -1,0 +1,103 @@
+"""How scores, lengths and groups change over a run."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from statistics import fmean
+from typing import Any
+
+from osmosis_kit.audit.samples import Sample, ends_of, mean, scored_groups
+from osmosis_kit.stats import correlation, flat_share, mean_interval
+
+MOST_POINTS = 200
+_EXAMPLES = 5
+
+
+def summary(samples: list[Sample]) -> dict[str, Any]:
+    scores = [sample.score for sample in samples if sample.score is not None]
+    errors = Counter(sample.error for sample in samples if sample.error)
+    metrics = defaultdict(list)
+    for sample in samples:
+        for name, value in sample.metrics.items():
+            metrics[name].append(value)
+    return {
+        "rows": len(samples),
+        "scored": len(scores),
+        "failed": errors.total(),
+        "skipped": len(samples) - len(scores) - errors.total(),
+        "errors": dict(errors.most_common()),
+        "mean": mean(scores),
+        "min": min(scores, default=None),
+        "max": max(scores, default=None),
+        "length": fmean(len(sample.text) for sample in samples),
+        "flat_share": _flat_share(samples),
+        "second": mean(sample.second for sample in samples),
+        "metrics": {name: fmean(values) for name, values in sorted(metrics.items())},
+    }
+
+
+def by_step(samples: list[Sample], most: int = MOST_POINTS) -> list[dict[str, Any]]:
+    """A summary of each step or, past `most` steps, of each stretch of them."""
+    periods = sorted({sample.period for sample in samples})
+    width = -(-len(periods) // most)
+    place = {period: index // width for index, period in enumerate(periods)}
+    stretches: list[list[Sample]] = [[] for _ in range(0, len(periods), width)]
+    for sample in samples:
+        stretches[place[sample.period]].append(sample)
+    bounds = [periods[start : start + width] for start in range(0, len(periods), width)]
+    return [
+        {"step": steps[0], "last_step": steps[-1], **summary(part)}
+        for steps, part in zip(bounds, stretches, strict=True)
+    ]
+
+
+def change(samples: list[Sample], values: Any) -> dict[str, Any]:
+    """The mean of `values(sample)` early and late in the run, and whether their 95% intervals are apart."""
+    early, late = ([value for value in map(values, end) if value is not None] for end in ends_of(samples))
+    if not (early and late):
+        return {"early": None, "late": None, "clear": False}
+    before, after = mean_interval(early), mean_interval(late)
+    clear = min(len(early), len(late)) > 1 and (before.high < after.low or after.high < before.low)
+    return {"early": before.value, "late": after.value, "clear": clear}
+
+
+def lengths(samples: list[Sample]) -> dict[str, Any]:
+    """In characters. Within groups, so that hard prompts with long answers do not pass for a bias."""
+    extra_lengths, advantages = [], []
+    for group in scored_groups(samples):
+        if not _is_flat(group):
+            length, score = fmean(len(sample.text) for sample in group), fmean(sample.value for sample in group)
+            extra_lengths += [len(sample.text) - length for sample in group]
+            advantages += [sample.value - score for sample in group]
+    return {
+        **change(samples, lambda sample: len(sample.text)),
+        "correlation": correlation(extra_lengths, advantages),
+        "compared": len(advantages),
+    }
+
+
+def groups(samples: list[Sample]) -> dict[str, Any]:
+    """A group whose scores are all equal has no advantages, and so no gradient."""
+    every = scored_groups(samples)
+    flat = [group for group in every if _is_flat(group)]
+    scores = [sample.score for sample in samples if sample.score is not None]
+    middle = (min(scores) + max(scores)) / 2 if len(set(scores)) > 1 else 0.5
+    high = sum(group[0].value >= middle for group in flat)
+    early, late = ends_of(samples)
+    return {
+        "count": len(every),
+        "flat": len(flat),
+        "flat_high": high,
+        "flat_low": len(flat) - high,
+        "early": _flat_share(early),
+        "late": _flat_share(late),
+        "examples": [{**group[0].example(), "size": len(group)} for group in flat[-_EXAMPLES:]],
+    }
+
+
+def _is_flat(group: list[Sample]) -> bool:
+    return all(sample.score == group[0].score for sample in group)
+
+
+def _flat_share(samples: list[Sample]) -> float | None:
+    return flat_share([sample.value for sample in group] for group in scored_groups(samples))

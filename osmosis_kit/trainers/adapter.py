@@ -1,0 +1,162 @@
+"""What the adapters share: a pinned reward that opens in each process that calls it."""
+
+from __future__ import annotations
+
+import os
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Future
+from math import isfinite
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from osmosis_kit.errors import ConfigError
+from osmosis_kit.repo.address import parse_address
+from osmosis_kit.results import Result
+from osmosis_kit.trainers import pins, processes
+from osmosis_kit.trainers.boards import Board, FamilyBoard, NamedBoard, agree, is_first_process
+from osmosis_kit.trainers.failures import stand_in
+from osmosis_kit.trainers.log import log, warn
+from osmosis_kit.trainers.options import parse_options
+from osmosis_kit.trainers.session import Session
+
+if TYPE_CHECKING:
+    from osmosis_kit.scorer import Rows, Scorer
+
+A = TypeVar("A", bound="Adapter")
+
+
+class Adapter:
+    """Building one pins the reward's version. Workers and connections come with the first call."""
+
+    can_mask = False
+
+    def __init__(self, reward: str, options: Mapping[str, Any]) -> None:
+        if not isinstance(reward, str):
+            hint = 'Pass its address, such as "final_answer" or "team/final_answer": it runs in other processes.'
+            raise ConfigError(f"a reward is named by text, not by a {type(reward).__name__}", hint=hint)
+        self.options = parse_options(options, can_mask=self.can_mask)
+        self._label = reward
+        self._address = pins.absolute(parse_address(reward), self.options)
+        self.__name__ = self.options.name or self._address.name
+        self._id = os.urandom(8).hex()
+        # Without the repository's path, which may differ from one machine to the next.
+        self._key = ascii((reward, self.options.engine.get("url"), self.options.run))
+        self._ordinal = processes.count_built(self._key)
+        self._slot = 0 if is_first_process() else self._ordinal
+        self._lease: processes.Lease | None = processes.lease(self._id, lambda: self._start(new=True), keep=False)
+        self._pin = pins.Pin(*self.agree("pin", lambda: pins.resolve(self._address, self.options)))
+
+    @property
+    def commit(self) -> str | None:
+        """The commit that scores the run, or None for a work tree, a lone file and a built-in."""
+        return self._pin.value if self._pin.kind == "commit" else None
+
+    @property
+    def version(self) -> str:
+        return str(self._pin)
+
+    @property
+    def session(self) -> Session:
+        held = self._lease
+        if held is None or held.pid != os.getpid():
+            held = self._lease = processes.lease(self._id, lambda: self._start(new=False), keep=True)
+        return held.session
+
+    def _start(self, *, new: bool) -> Session:
+        options, board = self.options, None
+        place = self._address.file or (str(options.repo) if self._address.where == "repository" else "")
+        if options.run:
+            return Session(self._label, options, NamedBoard(options.run, self._key))
+        try:
+            board = FamilyBoard(f"{self._key} {place} {self._slot}", afresh=new and is_first_process())
+        except OSError as error:
+            warn(f"{self._label}: processes cannot share their commit through the cache: {error}")
+        return Session(self._label, options, board)
+
+    def job_board(self) -> Board | None:
+        """The board of the trainer's own cluster, if this process is part of one by now."""
+        return None
+
+    def agree(self, topic: str, propose: Any) -> Any:
+        return agree([board for board in (self.session.board, self.job_board()) if board], topic, propose)
+
+    def open(self) -> Scorer:
+        """Start the reward in this process, if that has not happened yet."""
+        session = self.session
+        if session.scorer is None:
+            with session.setup_lock:
+                if session.scorer is None:
+                    session.scorer = self._open(session)
+        return session.scorer
+
+    def _open(self, session: Session) -> Scorer:
+        from osmosis_kit.opening import open_reward
+
+        if board := self.job_board():  # the job may have formed since this adapter was built
+            self._pin = pins.Pin(*agree([board], "pin", lambda: self._pin))
+        if self.options.record:
+            from osmosis_kit.audit.recording import Recorder
+
+            session.recorder = Recorder(self.options.record, self.__name__, self.version, self.options.record_mb)
+        address, repo = pins.locate(self._address, self._pin, self.options)
+        scorer = open_reward(address, repo=repo, **self.options.engine)
+        log(f"{self._label} is {self.version} (process {os.getpid()})")
+        return scorer
+
+    def submit(self, rows: Rows, *, alone: bool = False) -> Future[list[Result]]:
+        """`alone` says that the trainer sends a group's rows in separate calls."""
+        session, scorer = self.session, self.open()
+        session.check_running()
+        if alone and scorer.info.group:
+            hint = "Use TRL, or verl's batched form, which send whole groups."
+            raise ConfigError(f"{self._label} scores a group at once, and is called for one row", hint=hint)
+        call = scorer.submit(rows)
+        if alone and isinstance(rows[0], dict):
+            session.siblings.add(rows[0]["group"], call)
+        return call
+
+    def score(self, rows: Rows, *, alone: bool = False) -> list[Result]:
+        call = self.submit(rows, alone=alone)
+        try:
+            results = call.result()
+        except BaseException:
+            call.cancel()  # after Ctrl-C, nobody wants the rest
+            raise
+        self.session.account(rows, results)
+        return results
+
+    def numbers(self, rows: Rows, results: Sequence[Result], *, alone: bool = False) -> list[float]:
+        """Each row's score, or what stands in for it. A skipped row gets its group's mean, which teaches nothing."""
+        scores: list[Any] = [result.score for result in results]
+        if None not in scores:
+            return scores
+        groups = [row["group"] if isinstance(row, dict) else "" for row in rows]
+        known = defaultdict(list)
+        for group, score in zip(groups, scores, strict=True):
+            if score is not None:
+                known[group].append(score)
+        if alone:
+            known[groups[0]] = self.session.siblings.scores(groups[0])
+        declared = self.open().info.range
+        floor = declared[0] if declared and isfinite(declared[0]) else 0.0
+        for index, result in enumerate(results):
+            if result.score is None:
+                policy = self.options.on_failure if result.error else "mean"
+                scores[index] = stand_in(policy, known[groups[index]], floor)
+        return scores
+
+    def close(self) -> None:
+        """Stop this process's workers. A later call starts them again, on the same version."""
+        self.session.close()
+
+    def __enter__(self: A) -> A:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_lease": None}
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self._label}, {self.version}>"

@@ -1,0 +1,115 @@
+"""A copy of a work tree's code, so that editing the repository changes nothing under a running job."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from osmosis_kit.home import cache_home
+from osmosis_kit.repo.layout import REWARD_FOLDERS
+
+LARGEST_FILE = 16 * 1024**2
+LARGEST_FOLDER = 64 * 1024**2
+MOST_FILES = 2000
+_KEPT_FOR = 90 * 24 * 3600
+
+
+def frozen_folder(name: str) -> Path:
+    return cache_home() / "work-trees-v1" / name
+
+
+def freeze(root: Path) -> str:
+    """Copy the tree, and return the copy's name: a hash of its code, a dash, and a hash of all of it.
+
+    A training repository also holds checkpoints, logs and environments. Those, and hidden files
+    such as `.env`, are linked rather than copied.
+    """
+    parent = frozen_folder("")
+    parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    _prune(parent)
+    staging = Path(tempfile.mkdtemp(prefix=".partial-", dir=parent))
+    try:
+        name = _fill(staging, root)
+        try:
+            staging.rename(parent / name)
+        except OSError:  # the same tree is there already
+            os.utime(parent / name)
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+    return name
+
+
+def _fill(staging: Path, root: Path) -> str:
+    code, whole = hashlib.sha256(), hashlib.sha256(os.fsencode(root))
+    for path, copied in _plan(root):
+        relative = path.relative_to(root)
+        target, content = staging / relative, _content(path) if copied else None
+        target.parent.mkdir(parents=True, exist_ok=True)
+        if content is None:
+            target.symlink_to(path)
+        else:
+            target.write_bytes(content)
+            target.chmod(0o700 if os.access(path, os.X_OK) else 0o600)
+        entry = os.fsencode(relative) + b"\0" + hashlib.sha256(content or b"").digest()
+        whole.update(entry)
+        if content is not None and (relative.parts[0] in (*REWARD_FOLDERS, "pyproject.toml") or path.suffix == ".py"):
+            code.update(entry)
+    return f"{code.hexdigest()[:12]}-{whole.hexdigest()[:12]}"
+
+
+def _content(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except OSError:  # a log that has just been rotated, or somebody else's file
+        return None
+
+
+def _plan(root: Path) -> Iterator[tuple[Path, bool]]:
+    """Each path that the copy will hold, and whether it is copied or linked."""
+    for top in sorted(root.iterdir()):
+        if top.name in REWARD_FOLDERS:
+            yield from _entries(top, follow=True)
+        elif top.name != ".git":
+            entries = list(islice(_entries(top), MOST_FILES + 1))
+            weight = sum(_size(path) for path, copied in entries if copied)
+            yield from entries if len(entries) <= MOST_FILES and weight <= LARGEST_FOLDER else [(top, False)]
+
+
+def _entries(path: Path, follow: bool = False) -> Iterator[tuple[Path, bool]]:
+    if path.name == "__pycache__":
+        return
+    if path.name.startswith(".") or not os.access(path, os.R_OK):
+        yield path, False
+    elif not path.is_dir():
+        yield path, path.is_file() and _size(path) <= LARGEST_FILE
+    elif (path.is_symlink() and not follow) or (path / "pyvenv.cfg").exists() or _is_ours(path):
+        yield path, False
+    else:
+        for child in sorted(path.iterdir()):
+            yield from _entries(child)
+
+
+def _is_ours(folder: Path) -> bool:
+    return folder.name == "work-trees-v1"  # where the cache lies inside the repository
+
+
+def _size(path: Path) -> int:
+    try:
+        return path.stat().st_size
+    except OSError:
+        return 0
+
+
+def _prune(parent: Path) -> None:
+    for folder in parent.iterdir():
+        try:
+            if time.time() - folder.stat().st_mtime > _KEPT_FOR:
+                shutil.rmtree(folder)
+        except OSError:  # another process is pruning too
+            continue

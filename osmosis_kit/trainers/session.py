@@ -1,0 +1,103 @@
+"""An adapter's life in one process: its open reward, its counts and its recording."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from osmosis_kit.redact import redact
+from osmosis_kit.results import Result
+from osmosis_kit.trainers.boards import Board
+from osmosis_kit.trainers.failures import RowFailed, Tally, TooManyFailures
+from osmosis_kit.trainers.log import log, warn
+from osmosis_kit.trainers.options import Options
+from osmosis_kit.trainers.siblings import Siblings
+
+if TYPE_CHECKING:
+    from osmosis_kit.audit.recording import Recorder
+    from osmosis_kit.scorer import Rows, Scorer
+
+_SUMMARY_EVERY = 300.0  # seconds
+
+
+class Session:
+    def __init__(self, label: str, options: Options, board: Board | None) -> None:
+        self.board = board
+        self.scorer: Scorer | None = None
+        self.recorder: Recorder | None = None
+        self.columns: list[str] | None = None
+        self.siblings = Siblings()
+        self.tally = Tally(options.max_failure_rate)
+        self.setup_lock = threading.RLock()
+        self._label = label
+        self._options = options
+        self._lock = threading.Lock()
+        self._said: set[str] = set()
+        self._metric_sums: defaultdict[str, float] = defaultdict(float)
+        self._metric_counts: Counter[str] = Counter()
+        self._summarised_at = time.monotonic()
+
+    def account(self, rows: Rows, results: Sequence[Result]) -> None:
+        """Count, log and record the results, and raise if the run must not go on."""
+        with self._lock:
+            for error in self.tally.add(results):
+                warn(f"{self._label}: a row failed, {str(error)[:500]}. So far: {self.tally}")
+            for result in results:
+                for name, value in result.metrics.items():
+                    self._metric_sums[name] += value
+                    self._metric_counts[name] += 1
+            if time.monotonic() - self._summarised_at > _SUMMARY_EVERY:
+                self._summarise()
+        self._record(rows, results)
+        self.check_running()
+        if self._options.on_failure == "raise":
+            for result in results:
+                if result.error:
+                    raise self.row_failed(result)
+
+    def row_failed(self, result: Result) -> RowFailed:
+        error = result.error
+        assert error is not None
+        hint = "Fix the reward, or choose another on_failure."
+        return RowFailed(redact(f"{self._label}: {error}"), path=error.path, line=error.line, hint=hint)
+
+    def check_running(self) -> None:
+        """Once stopped, always stopped: some trainers swallow an exception and call again."""
+        if reason := self.tally.stop_reason:
+            self.say_once(f"{self._label}: stopping, {reason}")
+            hint = "Find the cause with `osmosis validate --data`, or raise timeout or max_failure_rate."
+            raise TooManyFailures(redact(f"{self._label}: {reason}"), hint=hint)
+
+    def say_once(self, message: str) -> None:
+        with self._lock:
+            if message not in self._said:
+                self._said.add(message)
+                warn(message)
+
+    def _record(self, rows: Rows, results: Sequence[Result]) -> None:
+        if recorder := self.recorder:
+            try:
+                recorder.add(rows, results)
+            except OSError as error:  # a full disk is no reason to lose the run
+                self.say_once(f"{self._label}: cannot write to {recorder.path}: {error.strerror}")
+
+    def _summarise(self) -> None:
+        """verl logs a reward's metrics only when it validates, so their means are logged here too."""
+        means = "".join(
+            f", {name} {self._metric_sums[name] / count:.3g}" for name, count in self._metric_counts.items()
+        )
+        log(f"{self._label}: {self.tally}{means}")
+        self._metric_sums.clear()
+        self._metric_counts.clear()
+        self._summarised_at = time.monotonic()
+
+    def close(self) -> None:
+        with self.setup_lock:
+            scorer, self.scorer = self.scorer, None
+        if scorer:
+            scorer.close()
+            with self._lock:
+                self._summarise()

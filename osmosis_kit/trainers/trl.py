@@ -1,0 +1,141 @@
+"""TRL: a reward function for `GRPOTrainer` and `RLOOTrainer`."""
+
+from __future__ import annotations
+
+import json
+import re
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from statistics import fmean
+from typing import Any
+
+from osmosis_kit.errors import ConfigError
+from osmosis_kit.redact import redact
+from osmosis_kit.results import Result
+from osmosis_kit.trainers.adapter import Adapter
+from osmosis_kit.trainers.boards import Board, TorchBoard
+from osmosis_kit.trainers.columns import column_name, metric_names
+from osmosis_kit.trainers.log import log
+from osmosis_kit.trainers.rows import dataset_row, group_of, plain, truth_column
+
+_TAKEN = ("mean", "std", "failed", "skipped")
+_MASKS_SINCE = (1, 6)
+_RANKS_MAY_LOG_DIFFERENT_NAMES_SINCE = (1, 14)
+
+
+def trl_reward(reward: str, *, ground_truth: str | None = None, **options: Any) -> TrlReward:
+    """`GRPOTrainer(reward_funcs=trl_reward("team/final_answer"))`.
+
+    `ground_truth` names the dataset's column. The other options are those of `open_reward`, and
+    `on_failure`, `max_failure_rate`, `metrics`, `record`, `record_mb`, `run` and `name`.
+    """
+    return TrlReward(reward, ground_truth, options)
+
+
+class TrlReward(Adapter):
+    can_mask = True
+
+    def __init__(self, reward: str, truth: str | None, options: Mapping[str, Any]) -> None:
+        super().__init__(reward, options)
+        self._truth = truth
+        self._truth_announced = False
+
+    def job_board(self) -> Board | None:
+        # Ranks run the same script, so each one's nth adapter belongs to the same run of a sweep.
+        return TorchBoard.find(f"{self._key} {self._ordinal}")
+
+    def __call__(
+        self, prompts: Sequence[Any] | None = None, completions: Sequence[Any] | None = None, **given: Any
+    ) -> list[float | None]:
+        if completions is None or isinstance(completions, str):
+            raise ConfigError("completions must be a list", hint="Call it as TRL does: f(prompts=, completions=).")
+        if len(completions) == 0:
+            return []
+        rows = self._rows([None] * len(completions) if prompts is None else prompts, completions, given)
+        results = self.score(rows)
+        if log_metric := given.get("log_metric"):
+            self._log_metrics(log_metric, rows, results)
+        if log_extra := given.get("log_extra"):  # TRL's own dump of completions, which `audit` reads
+            log_extra(f"{self.__name__}/version", [self.version] * len(rows))
+            log_extra(f"{self.__name__}/ground_truth", [json.dumps(row.get("ground_truth")) for row in rows])
+            log_extra(f"{self.__name__}/unscored", [_why_unscored(result) for result in results])
+        return self._rewards(rows, results, trainer=getattr(log_metric, "__self__", None))
+
+    def _rows(self, prompts: Sequence[Any], completions: Sequence[Any], given: dict[str, Any]) -> list[dict[str, Any]]:
+        columns = {name: values for name, values in given.items() if _is_column(values, len(completions))}
+        columns.pop("environments", None)
+        truth, step = self._find_truth(columns), getattr(given.get("trainer_state"), "global_step", None)
+        rows = []
+        for index, (prompt, completion) in enumerate(zip(prompts, completions, strict=True)):
+            row = dataset_row({name: values[index] for name, values in columns.items()}, truth)
+            row.update(_answer(plain(prompt), plain(completion)))
+            row["group"] = group_of(row["prompt"], row.get("ground_truth"))
+            if step is not None:
+                row["step"] = plain(step)
+            rows.append(row)
+        return rows
+
+    def _find_truth(self, columns: Mapping[str, Any]) -> str | None:
+        truth = truth_column(columns, self._truth)
+        if self._truth is None and truth != "ground_truth" and not self._truth_announced:
+            self._truth_announced = True
+            found = f"the ground truth is the column {truth!r}" if truth else "no column looks like a ground truth"
+            log(f"{self._label}: {found}; name another with ground_truth=")
+        return truth
+
+    def _rewards(self, rows: list[dict[str, Any]], results: list[Result], trainer: Any) -> list[float | None]:
+        numbers = self.numbers(rows, results)
+        # Where None would count as zero, the group's mean does what a mask does. A group with no
+        # score at all is the same throughout either way.
+        masks = len(getattr(trainer, "reward_funcs", ())) <= 1 and _trl_is_at_least(_MASKS_SINCE)
+        scored = {row["group"] for row, result in zip(rows, results, strict=True) if result.score is not None}
+        rewards: list[float | None] = []
+        for row, result, number in zip(rows, results, numbers, strict=True):
+            wanted = result.score is None and (result.error is None or self.options.on_failure == "mask")
+            if wanted and not masks and row["group"] in scored:
+                self.session.say_once(f"{self._label}: TRL would count a masked row as 0, so it gets its group's mean")
+                wanted = False
+            rewards.append(None if wanted else number)
+        return rewards
+
+    def _log_metrics(
+        self, log_metric: Callable[[str, float], None], rows: list[dict[str, Any]], results: list[Result]
+    ) -> None:
+        values = defaultdict(list)
+        for result in results:
+            for name, value in result.metrics.items():
+                values[name].append(value)
+        names = list(values if self.options.metrics is None else self.options.metrics)
+        same_everywhere = self.job_board() is not None and not _trl_is_at_least(_RANKS_MAY_LOG_DIFFERENT_NAMES_SINCE)
+        if same_everywhere:  # or the ranks would wait for each other for ever
+            names = metric_names(self, rows, results)
+        for name in names:
+            if values[name] or same_everywhere:
+                log_metric(f"rewards/{self.__name__}/{column_name(name, _TAKEN)}", fmean(values[name] or [0.0]))
+        log_metric(f"rewards/{self.__name__}/failed", fmean(result.error is not None for result in results))
+        log_metric(f"rewards/{self.__name__}/skipped", fmean(result.skipped is not None for result in results))
+
+
+def _is_column(values: Any, rows: int) -> bool:
+    return (isinstance(values, (list, tuple)) or getattr(values, "ndim", 0) > 0) and len(values) == rows
+
+
+def _answer(prompt: Any, completion: Any) -> dict[str, Any]:
+    if not isinstance(completion, list):
+        return {"prompt": prompt, "solution_str": completion}
+    from osmosis_kit.audit.samples import last_reply
+    from osmosis_kit.datasets.conversations import as_messages
+
+    return {"prompt": prompt, "solution_str": last_reply(completion), "messages": [*as_messages(prompt), *completion]}
+
+
+def _why_unscored(result: Result) -> str:
+    if result.error:
+        return redact(str(result.error))[:200]
+    return "" if result.skipped is None else redact(f"skipped: {result.skipped}")[:200]
+
+
+def _trl_is_at_least(version: tuple[int, int]) -> bool:
+    found = re.match(r"(\d+)\.(\d+)", getattr(sys.modules.get("trl"), "__version__", ""))
+    return not found or (int(found[1]), int(found[2])) >= version

@@ -1,0 +1,79 @@
+"""verifiers: a reward hook for a task of its `v1` interface."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from osmosis_kit.results import Result
+from osmosis_kit.trainers.adapter import Adapter
+from osmosis_kit.trainers.columns import column_name
+from osmosis_kit.trainers.rows import dataset_row, group_of, plain, truth_column
+
+# Fields of every task that set up its container, and say nothing about the answer.
+_RUNTIME_FIELDS = (
+    *("image", "workdir", "agent_user", "skills", "network_allow", "network_block"),
+    *("artifacts", "artifact_max_bytes", "timeout", "resources"),
+)
+
+
+def verifiers_reward(
+    reward: str, *, weight: float = 1.0, ground_truth: str | None = None, **options: Any
+) -> VerifiersReward:
+    """In the body of a `Task`: `correct = verifiers_reward("team/final_answer")`.
+
+    `ground_truth` names the field of the task's data.
+    """
+    return VerifiersReward(reward, weight, ground_truth, options)
+
+
+class VerifiersReward(Adapter):
+    can_mask = True  # a hook's exception marks the rollout as an error, and trainers leave those out
+
+    def __init__(self, reward: str, weight: float, truth: str | None, options: Mapping[str, Any]) -> None:
+        super().__init__(reward, options)
+        self._truth = truth
+        # The tags by which verifiers finds a hook, as its `reward` decorator sets them.
+        self.reward, self.reward_priority, self._vf_weight = True, 0, float(weight)
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.__name__ = self.options.name or name
+
+    async def __call__(self, task: Any, trace: Any) -> float:
+        from asyncio import to_thread, wrap_future
+
+        rows = [self._row(task, trace)]
+        if self.session.scorer is None:
+            await to_thread(self.open)
+        results = await wrap_future(self.submit(rows, alone=True))
+        self._annotate(trace, results[0])
+        return await to_thread(self._settle, rows, results)  # it may write, and wait for the rest of the group
+
+    def _row(self, task: Any, trace: Any) -> dict[str, Any]:
+        fields = {name: value for name, value in dict(task).items() if name not in _RUNTIME_FIELDS}
+        row = dataset_row(fields, truth_column(fields, self._truth))
+        row.setdefault("extra_info", row.get("info") if isinstance(row.get("info"), dict) else {})
+        row["group"] = group_of(row.get("idx"), row.get("prompt"), row.get("ground_truth"))
+        if tools := plain(trace.tools):
+            row["tools"] = tools
+        messages = plain(trace.messages)
+        return {**row, "solution_str": trace.last_reply or _tool_calls(trace), "messages": messages}
+
+    def _annotate(self, trace: Any, result: Result) -> None:
+        metrics = {column_name(name, ("failed", "skipped")): value for name, value in result.metrics.items()}
+        metrics.update(failed=float(result.error is not None), skipped=float(result.skipped is not None))
+        trace.record_metrics({f"{self.__name__}/{name}": value for name, value in metrics.items()})
+        trace.info.setdefault("osmosis", {})[self.__name__] = self.version
+
+    def _settle(self, rows: list[dict[str, Any]], results: list[Result]) -> float:
+        self.session.account(rows, results)
+        if results[0].error and self.options.on_failure == "mask":
+            raise self.session.row_failed(results[0])
+        return self.numbers(rows, results, alone=True)[0]
+
+
+def _tool_calls(trace: Any) -> str:
+    """An answer that only calls tools, written as it is for every other trainer."""
+    from osmosis_kit.audit.samples import last_reply
+
+    return last_reply(plain(trace.assistant_messages[-1:])).strip()

@@ -1,0 +1,112 @@
+"""verl: a `custom_reward_function`, called for one row or for a batch."""
+
+from __future__ import annotations
+
+import json
+import os
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+from osmosis_kit.errors import ConfigError
+from osmosis_kit.trainers.adapter import Adapter
+from osmosis_kit.trainers.boards import Board, RayBoard
+from osmosis_kit.trainers.columns import columns_of, metric_names
+from osmosis_kit.trainers.rows import group_of, plain, with_truth
+
+__all__ = ["compute_score", "verl_reward"]
+
+# verl merges the result's keys into its batch and into its dumps, where these have a meaning.
+_TAKEN = frozenset(
+    {"score", "reward", "failed", "skipped", "other_metrics", "pred", "input", "output", "gts", "step", "uid"}
+    | {"index", "data_source", "extra_info", "reward_model", "raw_prompt", "request_id"}
+)
+_FROM_VERL = (
+    *("data_source", "solution_str", "ground_truth", "extra_info"),
+    *("data_sources", "solution_strs", "ground_truths", "extra_infos"),
+    *("reward_router_address", "reward_model_tokenizer"),
+)
+_PROMPT_KEYS = ("raw_prompt", "prompt", "question", "problem")
+
+
+def verl_reward(reward: str, **options: Any) -> VerlReward:
+    """In the file that verl loads: `compute_score = verl_reward("team/final_answer")`."""
+    return VerlReward(reward, options)
+
+
+class VerlReward(Adapter):
+    def job_board(self) -> Board | None:
+        return RayBoard.find(self._key)
+
+    def __call__(
+        self,
+        data_source: Any = None,
+        solution_str: Any = None,
+        ground_truth: Any = None,
+        extra_info: Any = None,
+        **given: Any,
+    ) -> Any:
+        if "solution_strs" in given:
+            return self._batch(given)
+        return self._scored([_row(data_source, solution_str, ground_truth, extra_info)], alone=True)[0]
+
+    def _batch(self, given: dict[str, Any]) -> list[dict[str, Any]]:
+        nothing = [None] * len(given["solution_strs"])
+        names = ("data_sources", "solution_strs", "ground_truths", "extra_infos")
+        columns = (nothing if given.get(name) is None else given[name] for name in names)
+        rows = [_row(*values) for values in zip(*columns, strict=True)]
+        return self._scored(rows, alone=False) if rows else []
+
+    def _scored(self, rows: Sequence[dict[str, Any]], *, alone: bool) -> list[dict[str, Any]]:
+        results = self.score(rows, alone=alone)
+        names = metric_names(self, rows, results)
+        scored = []
+        for result, number in zip(results, self.numbers(rows, results, alone=alone), strict=True):
+            others = {name: value for name, value in result.metrics.items() if name not in names}
+            columns = columns_of(self, result, names, _TAKEN)
+            # `acc` is what verl makes of a bare number, and what its validation and DAPO's filter read.
+            scored.append(
+                {"score": number, "acc": number, **columns, "other_metrics": json.dumps(others) if others else ""}
+            )
+        return scored
+
+
+def _row(data_source: Any, solution_str: Any, ground_truth: Any, extra_info: Any) -> dict[str, Any]:
+    source, truth, info = plain(data_source), plain(ground_truth), plain(extra_info)
+    row = {"solution_str": plain(solution_str), **with_truth(truth), "extra_info": info or {}, "data_source": source}
+    # verl passes neither the prompt nor the group's id, so both come from what datasets put in extra_info.
+    known = info if isinstance(info, dict) else {}
+    for key in _PROMPT_KEYS:
+        if known.get(key) is not None:
+            row["prompt"] = known[key]
+            break
+    if isinstance(step := known.get("global_steps"), int):
+        row["step"] = step
+    row["group"] = group_of(source, truth, known.get("split"), known.get("index"), row.get("prompt"))
+    return row
+
+
+_configured: dict[str, VerlReward] = {}
+_lock = threading.Lock()
+
+
+def compute_score(*args: Any, reward: str | None = None, **given: Any) -> Any:
+    """For `path=pkg://osmosis_kit.trainers.verl`: the address and the options come from `reward_kwargs`."""
+    if reward is None:
+        hint = "Add +reward.custom_reward_function.reward_kwargs.reward=team/final_answer."
+        raise ConfigError("reward_kwargs names no reward", hint=hint)
+    from_verl = {name: given.pop(name) for name in _FROM_VERL if name in given}
+    key = repr((reward, given))
+    if key not in _configured:
+        with _lock:
+            if key not in _configured:
+                _configured[key] = VerlReward(reward, given)
+    return _configured[key](*args, **from_verl)
+
+
+def _renew_lock() -> None:
+    global _lock
+    _lock = threading.Lock()
+
+
+os.register_at_fork(after_in_child=_renew_lock)
