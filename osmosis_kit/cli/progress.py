@@ -6,12 +6,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
-from threading import Event, Thread
 from time import monotonic
 
 from osmosis_kit.cli.terminal import console, err, printable
 
-_LOG_EVERY = 10.0  # seconds
+_LOG_EVERY = 5.0  # seconds
 
 
 @dataclass
@@ -47,7 +46,9 @@ def progress(title: str, total: int | None = None, *, noun: str = "rows", shown:
         with _live(title, state, describe):
             yield state
     else:
-        with _logged(lambda: f"{title}: {describe()}"):
+        from osmosis_kit.scoring.ticker import every
+
+        with every(_LOG_EVERY, lambda: err(f"{title}: {describe()}")):
             yield state
 
 
@@ -64,22 +65,3 @@ def _live(title: str, state: Progress, describe: Callable[[], str]) -> Iterator[
 
     with Live(console=console(stderr=True), get_renderable=line, transient=True, redirect_stdout=False):
         yield
-
-
-@contextmanager
-def _logged(describe: Callable[[], str]) -> Iterator[None]:
-    over = Event()
-
-    def keep_logging() -> None:
-        pause = 2.0
-        while not over.wait(pause):
-            err(describe())
-            pause = _LOG_EVERY
-
-    thread = Thread(target=keep_logging, name="osmosis-progress", daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        over.set()
-        thread.join()

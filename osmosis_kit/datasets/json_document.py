@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import TextIO
 
 from osmosis_kit.datasets import faults
@@ -21,7 +22,7 @@ _ROW_KEYS = {"solution_str", "ground_truth", "messages", "prompt", "user_input",
 
 def wrapper_end(text: str) -> int | None:
     """Where the rows start in a document such as `{"name": "x", "data": [{...`, or None for any other."""
-    for match in _WRAPPER_KEY.finditer(text, 0, _CHUNK):
+    for match in islice(_WRAPPER_KEY.finditer(text, 0, _CHUNK), 20):
         before = parse_record(text[: match.end()] + "]}")
         if isinstance(before, dict):
             whole = parse_record(text) if len(text) < faults.MOST_CHARACTERS else before

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from threading import Event, Thread
+from contextlib import contextmanager
 from typing import BinaryIO
 
 from osmosis_kit.results import Result
+from osmosis_kit.scoring.ticker import every
 
 _encode = json.JSONEncoder(default=str, check_circular=False).encode
 
@@ -40,20 +40,13 @@ def from_line(names: Sequence[str], line: bytes) -> tuple[Result, ...] | None:
 @contextmanager
 def flushed(files: Sequence[BinaryIO]) -> Iterator[None]:
     """Flush ten times a second: a slow run's results are soon safe, and a fast run makes no system call for each."""
-    over = Event()
 
-    def keep_flushing() -> None:
-        with suppress(OSError):  # the writer's own next flush meets the same fault
-            while not over.wait(0.1):
-                for file in files:
-                    file.flush()
-
-    thread = Thread(target=keep_flushing, name="osmosis-flusher", daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        over.set()
-        thread.join()
+    def flush() -> None:
         for file in files:
             file.flush()
+
+    try:
+        with every(0.1, flush):
+            yield
+    finally:
+        flush()
