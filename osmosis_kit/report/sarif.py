@@ -40,7 +40,11 @@ def _result(finding: Mapping[str, Any], rule_index: int, fallback_path: str) -> 
         "ruleId": finding["check"],
         "ruleIndex": rule_index,
         "level": finding["severity"],
-        # SARIF reads [text](target) as a link.
-        "message": {"text": details(finding).replace("](", "\\](")},
+        "message": {"text": _literal(details(finding))},
         "locations": [location],
     }
+
+
+def _literal(text: str) -> str:
+    """SARIF reads {1} as a placeholder, and [text](target) as a link."""
+    return text.replace("{", "{{").replace("}", "}}").replace("](", "\\](")

@@ -1,6 +1,7 @@
 import json
 import shutil
 import subprocess
+import sys
 import threading
 from pathlib import Path
 from xml.etree import ElementTree
@@ -10,6 +11,7 @@ import yaml
 
 from osmosis_kit.errors import GitError
 from osmosis_kit.git import Git
+from osmosis_kit.platform import connect
 from osmosis_kit.repo.pull_request import base_commit
 from osmosis_kit.repo.workflow import workflow_files
 from osmosis_kit.report.github_comment import PullRequestComments
@@ -136,6 +138,29 @@ def test_nothing_else_is_published(monorepo, tmp_path, event_name, ref, url, say
     context = {"inputs.repo": "ml", "inputs.url": url}
     run = run_steps(ACTION["runs"]["steps"][-1:], monorepo.path, tmp_path / "temp", event_name, event, context, {})
     assert run.statuses == {"Sync": 0} and says in run.log
+
+
+@pytest.fixture
+def server():
+    serve = [sys.executable, "-m", "osmosis_kit", "serve", "--port", "0"]
+    with subprocess.Popen(serve, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
+        try:
+            yield process.stdout.readline().split()[-1]
+        finally:
+            process.terminate()
+
+
+def test_the_default_branch_is_published_and_an_old_run_does_not_undo_it(monorepo, server, github, tmp_path):
+    with connect() as platform:
+        token = platform.create_token(scope="publish", project="ml")["token"]
+    newest = monorepo.commit()
+    event = {"ref": "refs/heads/main", "repository": {"default_branch": "main"}}
+    for commit, says in ((newest, "Published"), (f"{newest}~", "the later commit")):
+        monorepo.git("checkout", "-q", "--detach", commit)
+        run = run_action(monorepo.path, tmp_path / "temp", "push", event, github, url=server, token=token)
+        assert run.statuses == {"Test": 0, "Sync": 0} and says in run.log and token not in run.log, run.log
+    with connect(server, token) as platform:
+        assert [project["commit"] for project in platform.projects()] == [newest]
 
 
 def test_json_stays_json_on_a_runner(repo):

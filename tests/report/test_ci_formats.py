@@ -58,6 +58,11 @@ def test_sarif_gives_each_result_a_rule_and_a_location():
     assert places[3] == {"artifactLocation": {"uri": "pyproject.toml"}, "region": {"startLine": 1}}
 
 
+def test_sarif_does_not_take_a_boxed_answer_for_a_placeholder():
+    result = json.loads(sarif_log(report("boxed{1}")))["runs"][0]["results"][0]
+    assert result["message"]["text"].startswith("boxed{{1}}\n")
+
+
 def test_junit_fails_warnings_only_when_strict():
     def failed(strict):
         suites = ElementTree.fromstring(junit_xml(report(), strict))

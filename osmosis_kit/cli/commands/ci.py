@@ -98,9 +98,22 @@ def sync(root: Path) -> None:
         return _tell("notice", "Not published: set the variable OSMOSIS_URL and the secret OSMOSIS_TOKEN.")
     if not os.environ.get("OSMOSIS_TOKEN"):
         raise ConfigError("OSMOSIS_URL is set, but OSMOSIS_TOKEN is not", hint="Add it to the repository's secrets.")
+    if not event.get("forced") and (later := _later_live_commit(root)):  # an old run, started again
+        return _tell("notice", f"Not published: the later commit {later[:10]} is live. To go back, use rollback.")
     with commands_stopped():
         status = subprocess.run([sys.executable, "-m", "osmosis_kit", "sync", "--repo", root], cwd="/").returncode
     sys.exit(status)
+
+
+def _later_live_commit(root: Path) -> str | None:
+    from osmosis_kit.config import project_name
+    from osmosis_kit.git import Git
+    from osmosis_kit.platform import connect
+
+    git, project = Git(root), project_name(root)
+    with connect() as platform:
+        live = next((known["commit"] for known in platform.projects() if known["project"] == project), None)
+    return live if live and live != git.commit() and git.is_ancestor("HEAD", live) else None
 
 
 def _event() -> dict[str, Any]:
