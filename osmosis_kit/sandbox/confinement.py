@@ -53,7 +53,7 @@ def confine(policy: Policy) -> None:
         if thread_count(os.getpid()) > 1:
             hint = "Confine it before importing anything that starts threads."
             raise SandboxUnavailable("this process has other threads, which would stay unconfined", hint=hint)
-        _apply(policy)
+        _enclose(policy).enter()
     except OSError as error:
         raise SandboxUnavailable(f"the kernel refused to confine this process: {error}") from error
     os.environ["TMPDIR"] = os.path.abspath(policy.scratch)
@@ -72,21 +72,38 @@ def lower_limit(kind: int, value: int) -> None:
     resource.setrlimit(kind, (value, value))
 
 
-def _apply(policy: Policy) -> None:
-    readable = readable_paths(policy)
+class Enclosure:
+    """A policy's rules, made ready. A fork server makes them once, and each of its children enters."""
+
+    def __init__(self, policy: Policy, *, private_mounts: bool = False) -> None:
+        abi = landlock.version()
+        self._ruleset = landlock.make_ruleset(readable_paths(policy), [policy.scratch, *policy.writable, *DEVICES], abi)
+        self._filter = seccomp.make_filter(network=policy.network, metadata=private_mounts, alone=policy.alone, abi=abi)
+        # Without a user or a namespace of its own, all of its user's other processes would count.
+        counted_apart = private_mounts or os.geteuid() == 0
+        self._processes = policy.processes if counted_apart and not policy.alone else None
+
+    def enter(self) -> None:
+        privileges.drop()
+        lower_limit(resource.RLIMIT_CORE, 0)
+        if self._processes:
+            lower_limit(resource.RLIMIT_NPROC, self._processes)
+        landlock.restrict(self._ruleset)
+        seccomp.restrict(self._filter)
+        self.close()
+
+    def close(self) -> None:
+        """Whoever holds a ruleset can add to it, so a child closes those that it does not enter."""
+        os.close(self._ruleset)
+
+
+def _enclose(policy: Policy) -> Enclosure:
     writable = [os.path.realpath(path) for path in (policy.scratch, *policy.writable)]
-    was_root, file_access = os.geteuid() == 0, privileges.has_file_access()
-    # An ordinary user's namespace would cost the capability, where an outer sandbox has left it.
-    private = not policy.alone and (was_root or not file_access) and mounts.available(writable)
-    if private:
-        mounts.enter(writable)
-        if mounts.replace_shared_memory([".", *readable, *writable]):
-            writable.append(mounts.SHARED_MEMORY)
-    privileges.drop(keep_file_access=file_access)
-    lower_limit(resource.RLIMIT_CORE, 0)
-    # Otherwise the kernel would count all of the user's other processes against the limit.
-    if (was_root or private) and not policy.alone:
-        lower_limit(resource.RLIMIT_NPROC, policy.processes)
-    abi = landlock.version()
-    landlock.restrict(readable, [*writable, *DEVICES], abi)
-    seccomp.restrict(network=policy.network, metadata=private, alone=policy.alone, abi=abi)
+    # A user namespace would cost the access to files that an outer sandbox has left to a former root.
+    former_root = os.geteuid() != 0 and privileges.has_file_access()
+    if policy.alone or former_root or not mounts.available(writable):
+        return Enclosure(policy)
+    mounts.enter(writable)
+    if mounts.replace_shared_memory([".", *readable_paths(policy), *writable]):
+        writable.append(mounts.SHARED_MEMORY)
+    return Enclosure(policy._replace(writable=tuple(writable)), private_mounts=True)

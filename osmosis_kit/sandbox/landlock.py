@@ -25,19 +25,20 @@ def version() -> int:
     return call("landlock_create_ruleset", 0, 0, 1)
 
 
-def restrict(readable: Iterable[str], writable: Iterable[str], abi: int) -> None:
-    """Allow these paths and no others. Any ruleset also bars tracing outsiders and reading their memory."""
+def make_ruleset(readable: Iterable[str], writable: Iterable[str], abi: int) -> int:
+    """Allows these paths and no others. Any ruleset also bars tracing outsiders and reading their memory."""
     handled = sum(rights for since, rights in _RIGHTS_SINCE.items() if abi >= since)
     attributes = struct.pack("QQQ", handled, 0, _ABSTRACT_SOCKETS_AND_SIGNALS if abi >= SIGNALS else 0)
     ruleset = call("landlock_create_ruleset", attributes, len(attributes))
-    try:
-        for path in readable:
-            _allow(ruleset, path, _EXECUTE | _READ_FILE | _READ_DIR)
-        for path in writable:
-            _allow(ruleset, path, handled & ~_MAKE_DEVICE)
-        call("landlock_restrict_self", ruleset)
-    finally:
-        os.close(ruleset)
+    for path in readable:
+        _allow(ruleset, path, _EXECUTE | _READ_FILE | _READ_DIR)
+    for path in writable:
+        _allow(ruleset, path, handled & ~_MAKE_DEVICE)
+    return ruleset
+
+
+def restrict(ruleset: int) -> None:
+    call("landlock_restrict_self", ruleset)
 
 
 def _allow(ruleset: int, path: str, rights: int) -> None:

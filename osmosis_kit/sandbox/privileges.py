@@ -16,18 +16,22 @@ _SET_PDEATHSIG, _GET_PDEATHSIG, _SET_DUMPABLE, _SET_SECUREBITS, _SET_NO_NEW_PRIV
 _KEEP_ACROSS_SETUID, _RAISE = 4, 2
 
 
-def drop(*, keep_file_access: bool) -> None:
+def drop() -> None:
     """Give up every capability for good, and become `nobody` if root.
 
-    `keep_file_access` retains the one capability that overrides files' modes, so that Python under
-    /root stays readable. Landlock still decides which files those are.
+    The one that overrides files' modes is kept, so that Python under /root stays readable. Landlock
+    still decides which files those are.
     """
     death_signal = ctypes.c_int()
     call("prctl", _GET_PDEATHSIG, ctypes.byref(death_signal))
-    if os.geteuid() == 0:
+    kept = _permitted() & 1 << _DAC_OVERRIDE
+    if kept and os.geteuid() == 0:  # without it, another user could not read root's files
         with suppress(OSError):  # a container may have one user only, or withhold the capabilities for this
             _become_nobody()
-    _keep_only(1 << _DAC_OVERRIDE if keep_file_access else 0)
+    call("capset", _header(), struct.pack("6I", kept, kept, kept, 0, 0, 0))
+    if kept:
+        with suppress(PermissionError):
+            call("prctl", _AMBIENT, _RAISE, _DAC_OVERRIDE)  # so that programs that it starts have it too
     call("prctl", _SET_NO_NEW_PRIVS, 1)
     call("prctl", _SET_PDEATHSIG, death_signal.value)  # a change of user clears it
 
@@ -41,8 +45,6 @@ def has_file_access() -> bool:
 
 
 def _become_nobody() -> None:
-    if not has_file_access():
-        return  # as another user it could no longer read its own files
     call("prctl", _SET_SECUREBITS, _KEEP_ACROSS_SETUID)
     os.setgroups([])
     os.setresgid(_NOBODY, _NOBODY, _NOBODY)
@@ -58,10 +60,3 @@ def _permitted() -> int:
     sets = ctypes.create_string_buffer(24)
     call("capget", _header(), sets)
     return struct.unpack("6I", sets.raw)[1]
-
-
-def _keep_only(wanted: int) -> None:
-    kept = wanted & _permitted()
-    call("capset", _header(), struct.pack("6I", kept, kept, kept, 0, 0, 0))
-    if kept:
-        call("prctl", _AMBIENT, _RAISE, _DAC_OVERRIDE)  # so that programs that it starts have it too

@@ -7,7 +7,7 @@ import errno
 import os
 import struct
 from collections.abc import Iterator
-from functools import cache
+from typing import NamedTuple
 
 from osmosis_kit.sandbox import landlock
 from osmosis_kit.sandbox.kernel import call, machine, number
@@ -22,7 +22,7 @@ _ABSENT: Instruction = (_RETURN, 0, 0, 0x50000 | errno.ENOSYS)  # the C library 
 _ARCHITECTURES = {"x86_64": 0xC000003E, "aarch64": 0xC00000B7}
 _FIRST_UNREVIEWED = 463  # later calls include new ways to set attributes, and all of x32
 _WORD = 0xFFFFFFFF
-_OWN_PID = -1  # stands for the caller's id in a cached program
+_OWN_PID = -1  # stands for the caller's id until the filter is installed
 
 _AF_UNIX, _AF_INET, _AF_INET6, _AF_NETLINK = 1, 2, 10, 16
 _SOCK_STREAM, _SOCK_SEQPACKET = 1, 5
@@ -52,19 +52,20 @@ def supported() -> bool:
     return True
 
 
-def restrict(*, network: bool, metadata: bool, alone: bool, abi: int) -> None:
-    """Install the filter. `metadata` allows changes of mode, owner and times, to any file."""
-    template, pid_offsets = _compile(network, metadata, alone, abi)
-    code = bytearray(template)
-    for offset in pid_offsets:
+class Filter(NamedTuple):
+    code: bytes
+    pid_offsets: list[int]  # where the id of the process that installs it goes
+
+
+def restrict(template: Filter) -> None:
+    code = ctypes.create_string_buffer(template.code)
+    for offset in template.pid_offsets:
         struct.pack_into("I", code, offset, os.getpid())
-    buffer = ctypes.create_string_buffer(bytes(code))
-    call("prctl", _PR_SET_SECCOMP, _FILTER_MODE, struct.pack("HP", len(code) // 8, ctypes.addressof(buffer)))
+    call("prctl", _PR_SET_SECCOMP, _FILTER_MODE, struct.pack("HP", len(template.code) // 8, ctypes.addressof(code)))
 
 
-@cache
-def _compile(network: bool, metadata: bool, alone: bool, abi: int) -> tuple[bytes, list[int]]:
-    """The program, and the offsets in it that take the caller's process id."""
+def make_filter(*, network: bool, metadata: bool, alone: bool, abi: int) -> Filter:
+    """`metadata` allows changes of mode, owner and times, to any file."""
     rules = dict(_rules(network, metadata, abi))
     if alone:
         rules.update(_rules_when_alone())
@@ -75,7 +76,7 @@ def _compile(network: bool, metadata: bool, alone: bool, abi: int) -> tuple[byte
             program += [(_IF_EQUAL, 0, len(decision), known), *decision]
     program.append(_ALLOW)
     code = b"".join(struct.pack("HBBI", *step[:3], step[3] & _WORD) for step in program)
-    return code, [8 * index + 4 for index, step in enumerate(program) if step[3] == _OWN_PID]
+    return Filter(code, [8 * index + 4 for index, step in enumerate(program) if step[3] == _OWN_PID])
 
 
 def _rules(network: bool, metadata: bool, abi: int) -> Iterator[Rule]:
@@ -114,6 +115,8 @@ def _rules_when_alone() -> Iterator[Rule]:
     for name in ("kill", "tgkill", "rt_sigqueueinfo", "rt_tgsigqueueinfo"):
         yield name, _only(0, _OWN_PID)
     yield "fcntl", _unless(1, _F_SETOWN, _F_SETOWN_EX)
+    # Time spent waiting for a processor is not charged to it, so it may not choose to wait.
+    yield from ((name, [_DENY]) for name in ("setpriority", "sched_setattr", "sched_setscheduler"))
     yield "sched_setaffinity", _only(0, 0)
     yield "prctl", _unless(0, _PR_SET_PDEATHSIG)  # it may not outlive its parent
     # These take memory or disk that no resource limit counts.

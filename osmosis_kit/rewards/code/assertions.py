@@ -5,18 +5,17 @@ from __future__ import annotations
 import ast
 import builtins
 import marshal
+import re
 import symtable
 import sys
 import warnings
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from osmosis_kit.rewards.code.extraction import UNPARSABLE, parse
+from osmosis_kit.rewards.code.protocol import CASE, MODULE, UNITTEST
 from osmosis_kit.rewards.verdicts import Unreadable, quoted
-
-CASE = "__case__"  # the context manager that the test process puts around each case
-MODULE = "solution"  # the program's module name, from which tests may import
 
 
 class Assertions(NamedTuple):
@@ -38,56 +37,56 @@ def read_assertions(source: str, entry_point: str | None = None, helpers: str = 
 
 
 def _read(source: str, entry_point: str | None, helpers: str) -> Assertions:
-    tree = parse(source)
-    source += "".join(f"\n{call}" for call in _missing_calls(tree, entry_point))
-    tree = parse(source)
-    imported = {alias.name for node in tree.body if _imports_program(node) for alias in node.names}  # type: ignore[attr-defined]
+    tree, (used, bound) = parse(source), _global_names(source)
+    if calls := list(_missing_calls(tree, used, entry_point)):
+        source = "\n".join([source, *calls])
+        tree, (used, bound) = parse(source), _global_names(source)
+    imported = {alias.name for node in tree.body for alias in _taken_from_program(node)} - {"*"}
     tree.body = list(_top_level(tree.body))
     labels = _mark_cases(tree, source.split("\n"))
     if not labels:
         raise Unreadable("the tests assert nothing")
     # The program cannot replace a built-in, a standard module or a helper that the tests rely on.
-    free = _free_names(source)
-    owners = {
-        node.value.id for node in ast.walk(tree) if isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name)
-    }
-    modules = (free & owners & sys.stdlib_module_names) - {entry_point}
-    wanted = free - modules - vars(builtins).keys() - _bound_names(helpers) | imported - {"*"} | free & {entry_point}
+    free = {name for name in used - bound if not name.startswith("__")}
+    modules = {name for name in free & sys.stdlib_module_names if re.search(rf"\b{name}\.\w", source)} - {entry_point}
+    provided = modules | vars(builtins).keys() | _global_names(helpers)[1]
+    wanted = (free - (provided - {entry_point})) | imported
     if not wanted:
         raise Unreadable("the tests use nothing that the program is to define")
     code = compile(tree, "<tests>", "exec", dont_inherit=True, optimize=0)
     return Assertions(marshal.dumps(code), tuple(labels), frozenset(wanted), frozenset(modules), helpers)
 
 
-def _missing_calls(tree: ast.Module, entry_point: str | None) -> Iterator[str]:
+def _missing_calls(tree: ast.Module, used: set[str], entry_point: str | None) -> Iterator[str]:
     """What a runner would call: HumanEval's `check`, pytest's functions and unittest's methods."""
-    used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
     for node in tree.body:
-        if isinstance(node, ast.ClassDef) and node.name not in used:
-            is_unittest = any(ast.unparse(base).endswith("TestCase") for base in node.bases)
-            for name in (each.name for each in node.body if _is_test(each)):  # type: ignore[attr-defined]
-                yield f"{node.name}({name!r}).debug()" if is_unittest else f"{node.name}().{name}()"
-        elif isinstance(node, ast.FunctionDef) and node.name not in used:
-            if _is_check(node):
-                if not entry_point:
-                    raise Unreadable("the tests never call check; name the function in extra_info.entry_point")
-                yield f"check({entry_point})"
-            elif _is_test(node):
-                if node.args.args:
-                    raise Unreadable(f"{node.name} takes arguments, and pytest's fixtures are not supported")
-                yield f"{node.name}()"
+        if not isinstance(node, (ast.ClassDef, ast.FunctionDef)):
+            continue
+        if isinstance(node, ast.ClassDef):
+            yield from _method_calls(node, used)
+        elif node.name not in used and _is_check(node):
+            if not entry_point:
+                raise Unreadable("the tests never call check; name the function in extra_info.entry_point")
+            yield f"check({entry_point})"
+        elif node.name not in used and node.name.startswith("test"):
+            if len(node.args.args) > len(node.args.defaults):
+                raise Unreadable(f"{node.name} takes arguments, and pytest's fixtures are not supported")
+            yield f"{node.name}()"
+
+
+def _method_calls(node: ast.ClassDef, used: set[str]) -> list[str]:
+    names = [each.name for each in node.body if isinstance(each, ast.FunctionDef) and each.name.startswith("test")]
+    if any(ast.unparse(base).endswith("TestCase") for base in node.bases):
+        return [f"{UNITTEST}({node.name}({name!r}))" for name in names]
+    return [] if node.name in used else [f"{node.name}().{name}()" for name in names]
 
 
 def _is_check(node: ast.AST) -> bool:
     return isinstance(node, ast.FunctionDef) and node.name == "check" and len(node.args.args) == 1
 
 
-def _is_test(node: ast.AST) -> bool:
-    return isinstance(node, ast.FunctionDef) and node.name.startswith("test")
-
-
-def _imports_program(node: ast.AST) -> bool:
-    return isinstance(node, ast.ImportFrom) and node.module == MODULE
+def _taken_from_program(node: ast.AST) -> list[ast.alias]:
+    return node.names if isinstance(node, ast.ImportFrom) and node.module == MODULE else []
 
 
 def _top_level(body: list[ast.stmt]) -> Iterator[ast.stmt]:
@@ -112,7 +111,8 @@ def _mark_cases(tree: ast.Module, lines: list[str]) -> list[str]:
         for index, statement in enumerate(body):
             if not isinstance(statement, (ast.FunctionDef, ast.ClassDef)) and _can_fail(statement, judging):
                 body[index] = _as_case(statement, len(labels))
-                labels.append(quoted("".join(lines[statement.lineno - 1 : statement.lineno])))
+                line = "".join(lines[statement.lineno - 1 : statement.lineno])
+                labels.append(quoted(line.removeprefix(UNITTEST)))
     return labels
 
 
@@ -129,23 +129,16 @@ def _can_fail(statement: ast.AST, judging: set[str]) -> bool:
 
 
 def _as_case(statement: ast.stmt, number: int) -> ast.stmt:
-    case = ast.parse(f"with {CASE}({number}): pass").body[0]
-    case.body = [statement]  # type: ignore[attr-defined]
-    return case
+    place: dict[str, Any] = {"lineno": statement.lineno, "col_offset": 0}
+    call = ast.Call(ast.Name(CASE, ast.Load(), **place), [ast.Constant(number, **place)], [], **place)
+    return ast.With([ast.withitem(call)], [statement], **place)
 
 
-def _free_names(source: str) -> set[str]:
+def _global_names(source: str) -> tuple[set[str], set[str]]:
+    """The global names that the source uses, and those that it binds."""
     top = symtable.symtable(source, "<tests>", "exec")
-    tables, names = [top], set()
+    tables, used = [top], set[str]()
     for table in tables:
         tables.extend(table.get_children())
-        names.update(each.get_name() for each in table.get_symbols() if each.is_global() and each.is_referenced())
-    return {name for name in names - _bound_in(top) if not name.startswith("__")}
-
-
-def _bound_names(source: str) -> set[str]:
-    return _bound_in(symtable.symtable(source, "<prompt>", "exec"))
-
-
-def _bound_in(table: symtable.SymbolTable) -> set[str]:
-    return {each.get_name() for each in table.get_symbols() if each.is_assigned() or each.is_imported()}
+        used.update(each.get_name() for each in table.get_symbols() if each.is_global() and each.is_referenced())
+    return used, {each.get_name() for each in top.get_symbols() if each.is_assigned() or each.is_imported()}

@@ -7,11 +7,11 @@ import operator
 import socket
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
+from osmosis_kit.rewards.code.protocol import MAX_OUTPUT
 from osmosis_kit.rewards.code.values import decode, encode
-
-MAX_MESSAGE = 16 << 20
 
 _CHANGEABLE = (list, dict, set, deque, bytearray)
 # No comparison and no arithmetic: those would show the program the expected value, and let it give the verdict.
@@ -101,11 +101,11 @@ class Bridge:
 
     def receive(self, *kinds: str) -> list[Any]:
         try:
-            line = self._reader.readline(MAX_MESSAGE)
+            line = self._reader.readline(MAX_OUTPUT)
         except OSError:
             line = b""
-        if len(line) == MAX_MESSAGE:
-            raise self._fail(Broken(f"the program returned more than {MAX_MESSAGE >> 20} MB"))
+        if len(line) == MAX_OUTPUT:
+            raise self._fail(Broken(f"the program returned more than {MAX_OUTPUT >> 20} MB"))
         if not line:
             raise self._fail(Broken("the program exited before the tests finished"))
         try:
@@ -149,7 +149,7 @@ class Bridge:
         if self._guarded and not callable(value):
             raise self._fail(NotPlain(f"the tests pass a {type(value).__name__}, which is not plain data"))
         is_error = isinstance(value, type) and issubclass(value, Exception)
-        if is_error and getattr(builtins, value.__name__, None) is value:
+        if is_error and value.__module__ == "builtins" and hasattr(builtins, value.__name__):
             return ["built-in", value.__name__]
         self._lent[id(value)] = value
         if is_error:
@@ -179,9 +179,12 @@ def _changeable(values: list[Any]) -> list[Any]:
 
 def _update(original: Any, now: Any) -> None:
     """Repeat here what the call did to its copy of an argument."""
-    if isinstance(original, type(now)) and isinstance(now, _CHANGEABLE) and original != now:
+    with suppress(ValueError):  # arrays inside cannot be compared
+        if original == now:
+            return
+    if isinstance(original, type(now)):
         original.clear()
-        (original.update if isinstance(original, (dict, set)) else original.extend)(now)
+        (getattr(original, "update", None) or original.extend)(now)
 
 
 def _error_class(kind: Any) -> type[Exception]:

@@ -73,7 +73,7 @@ def _starter(prompt: str) -> Starter:
         return Starter()
     if not isinstance(last, ast.FunctionDef) or not all(map(_is_placeholder, last.body)):
         return Starter()
-    start = min(node.lineno for node in (last, *last.decorator_list))
+    start = (last.decorator_list[0] if last.decorator_list else last).lineno
     return Starter(source, "\n".join(source.split("\n")[: start - 1]), last.name)
 
 

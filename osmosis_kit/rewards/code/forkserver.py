@@ -12,102 +12,122 @@ import marshal
 import math
 import os
 import resource
-import shutil
 import signal
 import site
 import socket
-import subprocess
 import sys
 from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
 from osmosis_kit.rewards.code import roles
-from osmosis_kit.rewards.code.launcher import MAX_OUTPUT, READY
-from osmosis_kit.sandbox import Policy, confine
-from osmosis_kit.sandbox.confinement import lower_limit
+from osmosis_kit.rewards.code.protocol import FOLDERS, MAX_OUTPUT, READY
+from osmosis_kit.sandbox import Policy
+from osmosis_kit.sandbox.confinement import Enclosure, lower_limit
 from osmosis_kit.sandbox.privileges import die_with_parent
 
 _ROLES = {"script": roles.run_script, "program": roles.run_program, "tests": roles.run_tests}
-_COMMON_MODULES = ("bisect", "copy", "hashlib", "heapq", "itertools", "string", "threading")
+_COMMON_MODULES = ("bisect", "copy", "heapq", "itertools", "string", "osmosis_kit.rewards.code.outputs")
 
 
-def main(control_descriptor: int) -> None:
+def main(control: int, home: str, confined: bool) -> None:
+    try:
+        _prepare_interpreter()
+        server = _Server(socket.socket(fileno=control), home, confined)
+        gc.freeze()  # a child's collections then copy none of these pages
+        server.serve()
+    finally:
+        _remove(home)
+
+
+def _prepare_interpreter() -> None:
     for name in _COMMON_MODULES:
         import_module(name)
     site.setquit()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the caller's to handle
-    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-    gc.freeze()  # a child's collections then copy none of these pages
-    with socket.socket(fileno=control_descriptor) as control:
-        order = _serve(control)
-    if order:
-        _become(*order)
-
-
-def _serve(control: socket.socket) -> tuple[dict[str, Any], list[int]] | None:
-    """Returns in each child with its order, and in the server when the caller has gone."""
-    children: dict[int, str] = {}
-    with suppress(ConnectionError):
-        while (received := socket.recv_fds(control, 1 << 14, 3))[0]:
-            request, descriptors = json.loads(received[0]), received[1]
-            if request is None:
-                control.sendall(json.dumps(_end(children)).encode())
-                continue
-            if (pid := os.fork()) == 0:
-                return request, descriptors
-            children[pid] = request["scratch"]
-            for descriptor in descriptors:
-                os.close(descriptor)
-            control.sendall(json.dumps(pid).encode())
-    _end(children)
-    return None
-
-
-def _end(children: dict[int, str]) -> list[int]:
-    for pid in children:
-        os.kill(pid, signal.SIGKILL)
-        with suppress(OSError):
-            os.killpg(pid, signal.SIGKILL)  # without the sandbox, it may have children
-    statuses = [os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) for pid in children]
-    while children:
-        _remove(children.popitem()[1])
-    return statuses
-
-
-def _remove(folder: str) -> None:
-    try:
-        shutil.rmtree(folder)
-    except (OSError, RecursionError):
-        subprocess.run(["rm", "-rf", folder], stderr=subprocess.DEVNULL)  # it manages any depth
-
-
-def _become(request: dict[str, Any], descriptors: list[int]) -> None:
-    channel = socket.socket(fileno=descriptors[0])
-    try:
-        _confine(request)
-    except Exception as error:
-        channel.sendall(str(error).encode())
-        os._exit(1)
-    channel.sendall(READY)
-    with channel.makefile("rb") as reader:
-        job = marshal.loads(reader.read())
-    _ROLES[request["role"]](channel, job, *descriptors[1:])  # type: ignore[operator]
-
-
-def _confine(request: dict[str, Any]) -> None:
-    scratch = os.environ["HOME"] = os.environ["TMPDIR"] = request["scratch"]
-    os.chdir(scratch)
-    os.dup2(1, 2)  # both are now /dev/null
-    os.setsid()
     sys.argv = ["solution.py"]
     if hasattr(sys, "set_int_max_str_digits"):
         sys.set_int_max_str_digits(0)
-    if sys.platform == "linux":
-        die_with_parent()
-        lower_limit(resource.RLIMIT_AS, request["memory_mb"] << 20)
-    if request["confined"]:
-        confine(Policy(scratch, readable=(), processes=1))
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the caller's to handle
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+
+
+class _Server:
+    def __init__(self, control: socket.socket, home: str, confined: bool) -> None:
+        self._control = control
+        self._children: list[int] = []
+        self._folders = {name: os.path.join(home, name) for name in FOLDERS.values()}
+        self._enclosures = {
+            name: Enclosure(Policy(folder, readable=(), processes=1))
+            for name, folder in self._folders.items()
+            if confined
+        }
+
+    def serve(self) -> None:
+        """A request starts a child, and `null` ends all children."""
+        try:
+            with suppress(ConnectionError):
+                while (received := socket.recv_fds(self._control, 1000, 3))[0]:
+                    request = json.loads(received[0])
+                    reply = self._start(request, received[1]) if request else self._end()
+                    self._control.sendall(json.dumps(reply).encode())
+        finally:
+            self._end()
+
+    def _start(self, request: dict[str, Any], descriptors: list[int]) -> int:
+        if (pid := os.fork()) == 0:
+            try:
+                self._become(request, socket.socket(fileno=descriptors[0]), descriptors[1:])
+            finally:
+                os._exit(1)
+        self._children.append(pid)
+        for descriptor in descriptors:
+            os.close(descriptor)
+        return pid
+
+    def _end(self) -> list[int]:
+        for pid in self._children:
+            os.kill(pid, signal.SIGKILL)
+            with suppress(OSError):
+                os.killpg(pid, signal.SIGKILL)  # without the sandbox, it may have children
+        statuses = [os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) for pid in self._children]
+        self._children.clear()
+        for folder in self._folders.values():
+            for name in os.listdir(folder):
+                _remove(os.path.join(folder, name))
+        return statuses
+
+    def _become(self, request: dict[str, Any], channel: socket.socket, descriptors: list[int]) -> None:
+        try:
+            self._control.close()
+            self._confine(FOLDERS[request["role"]])
+            _limit(request["seconds"], request["memory_mb"])
+        except Exception as error:
+            channel.sendall(str(error).encode())
+            return
+        channel.sendall(READY)
+        job = marshal.loads(b"".join(iter(lambda: channel.recv(1 << 16), b"")))
+        _ROLES[request["role"]](channel, job, *descriptors)  # type: ignore[operator]
+
+    def _confine(self, name: str) -> None:
+        os.environ["HOME"] = os.environ["TMPDIR"] = self._folders[name]
+        os.chdir(self._folders[name])
+        os.dup2(1, 2)  # both are now /dev/null
+        os.setsid()
+        if sys.platform == "linux":
+            die_with_parent()
+        for other, enclosure in self._enclosures.items():
+            (enclosure.enter if other == name else enclosure.close)()
+
+
+def _limit(seconds: float, memory_mb: int) -> None:
+    if sys.platform == "linux":  # macOS does not keep this one
+        lower_limit(resource.RLIMIT_AS, memory_mb << 20)
     lower_limit(resource.RLIMIT_FSIZE, MAX_OUTPUT)
     lower_limit(resource.RLIMIT_NOFILE, 64)
-    lower_limit(resource.RLIMIT_CPU, math.ceil(request["seconds"]) + 1)  # in case the caller is suspended
+    lower_limit(resource.RLIMIT_CPU, math.ceil(seconds) + 1)  # in case the caller is suspended
+
+
+def _remove(path: str) -> None:
+    """By `rm`, which manages any depth of nesting, as shutil does not."""
+    command = ["rm", "-rf", path]
+    os.waitpid(os.posix_spawnp(command[0], command, os.environ), 0)

@@ -6,6 +6,7 @@ import atexit
 import json
 import marshal
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -16,25 +17,23 @@ from typing import Any, NamedTuple
 
 import osmosis_kit
 from osmosis_kit.errors import SandboxUnavailable
+from osmosis_kit.rewards.code.protocol import FOLDERS, READY
 
-MAX_OUTPUT = 16 << 20
-READY = b"\0"
-
-# The kit is loaded by its path, since the folder above it may be closed to a confined caller.
+# The kit's packages are given by their paths: the folder above may be closed to a confined caller,
+# and every module that their __init__ files would load makes each fork slower.
 _START = """
 import sys
 del sys.path[0]
-from importlib.util import module_from_spec, spec_from_file_location
-control, kit, *packages = sys.argv[1:]
+control, home, confined, kit, *packages = sys.argv[1:]
 sys.path += packages
-spec = spec_from_file_location("osmosis_kit", kit)
-sys.modules["osmosis_kit"] = module_from_spec(spec)
-spec.loader.exec_module(sys.modules["osmosis_kit"])
+for name, path in (("", ""), (".rewards", "/rewards"), (".rewards.code", "/rewards/code")):
+    package = sys.modules["osmosis_kit" + name] = type(sys)("osmosis_kit" + name)
+    package.__path__ = [kit + path]
 from osmosis_kit.rewards.code.forkserver import main
-main(int(control))
+main(int(control), home, confined == "True")
 """
 _ENVIRONMENT = {
-    "PATH": os.defpath,
+    "PATH": f"{os.defpath}:/run/current-system/sw/bin",
     "PYTHONHASHSEED": "0",
     "PYTHONUTF8": "1",
     "OMP_NUM_THREADS": "1",
@@ -67,15 +66,21 @@ class Child(NamedTuple):
 
 
 class Launcher:
-    def __init__(self) -> None:
-        self.children: list[Child] = []
+    def __init__(self, confined: bool) -> None:
+        self.confined = confined
+        self._children: list[Child] = []
+        # The engine removes its run's folder even if this process and the server are killed together.
+        self._home = tempfile.mkdtemp(prefix="osmosis-code-", dir=os.environ.get("OSMOSIS_RUN_DIR") or None)
+        for name in set(FOLDERS.values()):
+            os.mkdir(os.path.join(self._home, name))
         self._control, theirs = socket_pair()
         packages = [path for path in sys.path if os.path.basename(path) in ("site-packages", "dist-packages")]
         # Some builds of Python cannot start without their library path.
         libraries = {name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ}
+        arguments = [str(theirs.fileno()), self._home, str(confined), osmosis_kit.__path__[0], *packages]
         with theirs:
             self._server = subprocess.Popen(
-                [sys.executable, "-S", "-B", "-c", _START, str(theirs.fileno()), osmosis_kit.__file__, *packages],
+                [sys.executable, "-S", "-B", "-c", _START, *arguments],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.PIPE,
@@ -84,14 +89,16 @@ class Launcher:
                 pass_fds=[theirs.fileno()],
             )
 
-    def start(self, role: str, caps: Caps, descriptors: Sequence[int], scratch: str | None = None) -> Child:
-        """The server removes `scratch` when the child ends."""
-        scratch = scratch or new_scratch()
+    def scratch(self, role: str) -> str:
+        """The server empties it whenever the children end."""
+        return os.path.join(self._home, FOLDERS[role])
+
+    def start(self, role: str, caps: Caps, descriptors: Sequence[int]) -> Child:
         ours, theirs = socket_pair()
         with theirs:
-            pid = self._request({"role": role, "scratch": scratch, **caps._asdict()}, [theirs.fileno(), *descriptors])
-        self.children.append(Child(pid, scratch, ours))
-        return self.children[-1]
+            pid = self._request({"role": role, **caps._asdict()}, [theirs.fileno(), *descriptors])
+        self._children.append(Child(pid, self.scratch(role), ours))
+        return self._children[-1]
 
     def end(self) -> list[int]:
         """Kill the children that are still running, and return every child's exit status."""
@@ -100,12 +107,13 @@ class Launcher:
         return statuses
 
     def alive(self) -> bool:
-        return self._server.poll() is None
+        return self._server.poll() is None and os.path.isdir(self._home)
 
     def close(self) -> None:
         with suppress(OSError):
             self._control.shutdown(socket.SHUT_RDWR)
         self._server.wait()
+        shutil.rmtree(self._home, ignore_errors=True)  # a server that was killed has left it
         self.forget()
 
     def forget(self) -> None:
@@ -117,8 +125,8 @@ class Launcher:
             self._server.stderr.close()
 
     def _close_channels(self) -> None:
-        while self.children:
-            self.children.pop().channel.close()
+        while self._children:
+            self._children.pop().channel.close()
 
     def _request(self, request: Any, descriptors: list[int]) -> Any:
         with suppress(ConnectionError):
@@ -137,17 +145,13 @@ def socket_pair() -> tuple[socket.socket, socket.socket]:
     return pair
 
 
-def new_scratch() -> str:
-    return tempfile.mkdtemp(prefix="osmosis-code-")
-
-
 _idle: list[Launcher] = []
 
 
 @contextmanager
-def borrow_launcher() -> Iterator[Launcher]:
+def borrow_launcher(confined: bool) -> Iterator[Launcher]:
     """A launcher for this thread alone. It is kept for later rows unless something goes wrong."""
-    launcher = _take_idle() or Launcher()
+    launcher = _take_idle(confined) or Launcher(confined)
     try:
         yield launcher
     except BaseException:
@@ -156,9 +160,9 @@ def borrow_launcher() -> Iterator[Launcher]:
     _idle.append(launcher)
 
 
-def _take_idle() -> Launcher | None:
+def _take_idle(confined: bool) -> Launcher | None:
     with suppress(IndexError):
-        while not (launcher := _idle.pop()).alive():
+        while not (launcher := _idle.pop()).alive() or launcher.confined != confined:
             launcher.close()
         return launcher
     return None

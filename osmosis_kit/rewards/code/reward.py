@@ -32,11 +32,11 @@ def code(
     max_seconds: float = 2.0,
     max_memory_mb: int = 1024,
     **kwargs: Any,
-) -> float:
+) -> Score:
     """1 if the reply's Python program passes the reference's tests in a sandbox; with `partial`, the share passed.
 
     The reference is assert-style tests, or `{"inputs": [...], "outputs": [...]}`. `max_seconds`
-    covers all of a row's cases together.
+    is for all the assertions together, or for each case of input and output.
     """
     check_flags(partial=partial)
     check_number("max_seconds", max_seconds, 0.01, 3600)

@@ -5,6 +5,8 @@ Each gets its job from the caller over `channel`, only once it is confined, and 
 
 from __future__ import annotations
 
+import atexit
+import gc
 import json
 import marshal
 import os
@@ -17,12 +19,11 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
-from osmosis_kit.rewards.code.assertions import CASE, MODULE
 from osmosis_kit.rewards.code.bridge import Bridge, Broken, NotPlain, describe
+from osmosis_kit.rewards.code.protocol import CASE, MODULE, UNITTEST
 
 
 def run_script(channel: socket.socket, job: Any, stdin: int, stdout: int) -> None:
-    """Ends by the interpreter's own exit, which waits for threads and flushes files as a script expects."""
     os.dup2(stdin, 0)
     os.dup2(stdout, 1)
     sys.stdin = sys.__stdin__ = open(0, encoding="utf-8", closefd=False)  # type: ignore[misc]  # noqa: SIM115
@@ -30,7 +31,24 @@ def run_script(channel: socket.socket, job: Any, stdin: int, stdout: int) -> Non
     if problem := _load("__main__", job):
         _report(channel, *problem)
         os._exit(1)
-    channel.detach()  # it closes when the process is gone, which tells the caller
+    try:
+        _finish_script()
+    except BaseException:
+        os._exit(1)
+    os._exit(0)
+
+
+def _finish_script() -> None:
+    """What a script expects of the interpreter's exit, which in full would cost more than most cases do."""
+    if threading := sys.modules.get("threading"):
+        threading._shutdown()
+    atexit._run_exitfuncs()
+    streams = [sys.stdout, sys.__stdout__]
+    vars(sys.modules["__main__"]).clear()  # closes, and so flushes, the files that it opened
+    gc.collect()
+    for stream in streams:
+        with suppress(ValueError, AttributeError):  # closed, or replaced by something that is no file
+            stream.flush()  # type: ignore[union-attr]
 
 
 def run_program(channel: socket.socket, job: Any, connection: int) -> None:
@@ -79,7 +97,7 @@ class _Tester:
 
     def run(self, job: Any) -> tuple[str, str]:
         """How the tests ended. Each case has been reported by then."""
-        namespace: dict[str, Any] = {"__name__": "tests", CASE: self._case}
+        namespace: dict[str, Any] = {"__name__": "tests", CASE: self._case, UNITTEST: _run_unittest}
         try:
             namespace.update({name: import_module(name) for name in job["modules"]})
             exec(job["helpers"], namespace)
@@ -126,6 +144,16 @@ class _Tester:
                 os._exit(0)
         else:
             _report(self._channel, "passed", number)
+
+
+def _run_unittest(case: Any) -> None:
+    unittest = import_module("unittest")
+    result = unittest.TestResult()
+    unittest.TestSuite([case]).run(result)
+    for _, trace in result.errors + result.failures:
+        raise AssertionError(trace)
+    if result.unexpectedSuccesses:
+        raise AssertionError
 
 
 def _is_missing_package(error: BaseException) -> bool:

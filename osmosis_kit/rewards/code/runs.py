@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 from osmosis_kit.errors import SandboxUnavailable
 from osmosis_kit.rewards.code.assertions import Assertions
-from osmosis_kit.rewards.code.launcher import MAX_OUTPUT, Caps, Launcher, borrow_launcher, new_scratch, socket_pair
+from osmosis_kit.rewards.code.launcher import Caps, Launcher, borrow_launcher, socket_pair
 from osmosis_kit.rewards.code.outputs import same_output
+from osmosis_kit.rewards.code.protocol import MAX_OUTPUT
 from osmosis_kit.rewards.code.references import StreamCase
-from osmosis_kit.rewards.code.watchdog import Watchdog
+from osmosis_kit.rewards.code.watchdog import TOO_MUCH_OUTPUT, collect
 from osmosis_kit.rewards.verdicts import Unreadable, quoted
 
 
@@ -26,14 +27,14 @@ class Tally(NamedTuple):
 
 def run_assertions(sources: tuple[str, ...], tests: Assertions, caps: Caps, partial: bool) -> Tally:
     """Raises Unreadable if the tests turn out to be at fault."""
-    with borrow_launcher() as launcher:
+    with borrow_launcher(caps.confined) as launcher:
         left, right = socket_pair()
         with left, right:
             tester = launcher.start("tests", caps, [left.fileno()])
             program = launcher.start("program", caps, [right.fileno()])
         tester.begin(tests._asdict() | {"partial": partial, "seed": zlib.crc32(repr(tests.labels).encode())})
         program.begin(sources)
-        report, breach = Watchdog(caps.seconds).collect(tester.channel, [tester, program])
+        report, breach = collect(tester.channel, [tester, program], caps.seconds)
         status = launcher.end()[0]
     events = [json.loads(line) for line in report.split(b"\n")[:-1]]
     if breach:
@@ -61,38 +62,34 @@ def _tally(events: list[list], labels: tuple[str, ...]) -> Tally:
 
 def run_streams(sources: tuple[str, ...], cases: list[StreamCase], caps: Caps, partial: bool) -> Tally:
     """A new process for each case. The expected output never leaves this one."""
-    watchdog, passed, first = Watchdog(caps.seconds), 0, None
-    with borrow_launcher() as launcher:
+    passed, first = 0, None
+    with borrow_launcher(caps.confined) as launcher:
         for number, case in enumerate(cases, 1):
-            outcome, cause = _run_case(launcher, watchdog, sources, case, caps)
+            outcome, cause = _run_case(launcher, sources, case, caps)
             if outcome == "unreadable":
                 return Tally(0, len(cases), cause, readable=False)
             passed += outcome == "passed"
             if outcome != "passed":
                 first = first or f"case {number}: {cause}"
-                if not partial or watchdog.out_of_time():
+                if not partial or outcome == "stopped":  # or each case would take the whole time limit
                     break
     return Tally(passed, len(cases), first)
 
 
-def _run_case(
-    launcher: Launcher, watchdog: Watchdog, sources: tuple[str, ...], case: StreamCase, caps: Caps
-) -> tuple[str, str]:
-    scratch = new_scratch()
+def _run_case(launcher: Launcher, sources: tuple[str, ...], case: StreamCase, caps: Caps) -> tuple[str, str]:
+    scratch = launcher.scratch("script")
     # Files rather than pipes: fast solutions ask for the size of their input, and the kernel caps a file.
     with tempfile.TemporaryFile(dir=scratch) as stdin, tempfile.TemporaryFile(dir=scratch) as stdout:
         stdin.write(case.input.encode(errors="replace"))
         stdin.seek(0)
-        child = launcher.start("script", caps, [stdin.fileno(), stdout.fileno()], scratch)
+        child = launcher.start("script", caps, [stdin.fileno(), stdout.fileno()])
         child.begin(sources)
-        report, breach = watchdog.collect(child.channel, [child])
+        report, breach = collect(child.channel, [child], caps.seconds)
         status = launcher.end()[0]
         size = os.fstat(stdout.fileno()).st_size
         printed = os.pread(stdout.fileno(), min(size, MAX_OUTPUT), 0).decode(errors="replace")
-    if size >= MAX_OUTPUT:
-        return "wrong", f"the program wrote more than {MAX_OUTPUT >> 20} MB"
-    if breach := breach or watchdog.out_of_time():
-        return "wrong", breach
+    if breach or size >= MAX_OUTPUT:
+        return "stopped", breach or TOO_MUCH_OUTPUT
     if status:
         return _excuse(report, status)
     if same_output(printed, case.output):

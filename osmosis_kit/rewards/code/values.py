@@ -53,7 +53,7 @@ def _array(parts: list[Any]) -> Any:
     return numpy.array(parts[0], dtype=parts[1]).reshape(parts[2])
 
 
-_BUILDERS = {kind.__name__: build for kind, (_, build) in _FORMS.items()} | {
+_BUILDERS: dict[str, Callable[[Any], Any]] = {kind.__name__: build for kind, (_, build) in _FORMS.items()} | {
     "type": _TYPES.__getitem__,
     "array": _array,
 }
@@ -81,7 +81,7 @@ def _simplify(value: Any, refer: Callable[[Any], Any]) -> Any:
     for base, (simpler, _) in _FORMS.items():
         if issubclass(kind, base):
             return {base.__name__: _simplify(simpler(value), refer)}
-    if kind is type and _TYPES.get(value.__name__) is value:
+    if kind is type and value in _TYPES.values():
         return {"type": value.__name__}
     if (numpy := sys.modules.get("numpy")) and issubclass(kind, (numpy.ndarray, numpy.generic)):
         contents = _simplify(value.tolist(), refer)
