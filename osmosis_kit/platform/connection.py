@@ -48,7 +48,7 @@ class Connection:
         # The adapter without a session: no cookies, no .netrc, no redirect that could carry the token away.
         self._adapter = HTTPAdapter(pool_connections=1, pool_maxsize=CONNECTIONS)
         with requests.Session() as session:
-            self._transport = session.merge_environment_settings(url, {}, None, None, None)
+            self._transport: Any = session.merge_environment_settings(url, {}, None, None, None)
 
     def prepare(self, method: str, path: str, query: Mapping[str, Any] | None = None) -> requests.PreparedRequest:
         return requests.Request(method, self.url + path, self._headers, params=query).prepare()

@@ -38,7 +38,8 @@ class EmbeddedPlatform(Platform):
         return releases.released_commits(self.store, project, 200)
 
     def receive(self, project: str, pack: IO[bytes], shallow: Sequence[str] = ()) -> None:
-        History(self.store, project).receive(pack, shallow)
+        with self.store.blaming_a_full_disk():
+            History(self.store, project).receive(pack, shallow)
 
     def publish(self, project: str, submission: Submission) -> Outcome:
         from osmosis_kit.platform.gate import run_gate

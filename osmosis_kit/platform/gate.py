@@ -6,7 +6,6 @@ transaction, so a kill or a full disk at any moment leaves the old release live 
 
 from __future__ import annotations
 
-import errno
 import posixpath
 import shutil
 import time
@@ -53,21 +52,18 @@ class _Gate:
         self.history = History(store, project)
         self.history.require_whole(self.commit)
         self.subject, self.author = self.history.describe(self.commit)
-        self.live = get_release(store, project, channel_commit(store, project))
+        self.live_commit = channel_commit(store, project)
+        self.live = get_release(store, project, self.live_commit)
 
     def run(self) -> Outcome:
         try:
-            return self._admit()
+            with self.store.blaming_a_full_disk():
+                return self._admit()
         except _Refused as refusal:
             return self._refuse(refusal.findings)
         except (BuildError, StoreError, GitError, ConfigError) as error:
             check = next(check for kind, check in _CHECKS.items() if isinstance(error, kind))
             return self._refuse([finding_for(check, error, self.store.derived(self.project, "snapshots"))])
-        except OSError as error:
-            if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-                raise
-            full = StoreError(f"the platform's disk is full: {error.strerror}", hint="Free some space and sync again.")
-            return self._refuse([finding_for("storage", full)])
 
     def _admit(self) -> Outcome:
         known = get_release(self.store, self.project, self.commit)
@@ -79,10 +75,11 @@ class _Gate:
         status = self._decide(known is not None)
         if known is None:
             self._add(release, log=status != "published")
-        previous = self.live and self.live.commit
+        previous = self.live_commit
         if status == "published":
             warm_up(self.store, self.project, self.commit)
-        self._name(status)
+        if self.submission.set_refs:
+            self._name(status)
         if status == "published":
             previous = point(self.store, release, LIVE, "publish", self.actor, self.submission.via)
             self.history.tidy()
@@ -95,7 +92,7 @@ class _Gate:
             return (
                 known.subfolder
                 if known
-                else self.history.find_subfolder(self.commit, self.live and self.live.subfolder)
+                else self.history.find_subfolder(self.commit, self.live.subfolder if self.live else None)
             )
         if known and known.subfolder != subfolder:
             message = f"{self.project} already has this commit, from the folder {known.subfolder or '.'}"
@@ -149,7 +146,7 @@ class _Gate:
         )
 
     def _decide(self, was_released: bool) -> Status:
-        if self.live and self.live.commit == self.commit:
+        if self.live_commit == self.commit:
             return "unchanged"
         if not self.submission.live:
             return "unchanged" if was_released else "validated"
@@ -177,8 +174,7 @@ class _Gate:
         findings = self._clean(findings)
         with suppress(StoreError):  # the refusal stands even where there is no room to log it
             self._record("refuse", findings)
-        live = self.live and self.live.commit
-        return Outcome("refused", self.project, self.commit, live, live, findings=findings)
+        return Outcome("refused", self.project, self.commit, self.live_commit, self.live_commit, findings=findings)
 
     def _record(self, action: str, findings: Findings | None = None) -> None:
         details: dict[str, Any] = {"commit": self.commit, "via": self.submission.via, "subject": self.subject}

@@ -48,5 +48,5 @@ def host_for(store: Store, project: str, root: Path, environment_key: str | None
     }
     readable = (str(root), *([str(environment.packages.parent)] if environment.packages else []))
     confine = Confinement(network, readable, (str(home),)) if platform_settings().confines() else None
-    packages = environment.packages and str(environment.packages)
+    packages = str(environment.packages) if environment.packages else None
     return Host(python=environment.python, env=env, confine=confine, packages=packages)

@@ -38,9 +38,9 @@ class Platform(ABC):
                 if write_pack(git, submission, self.known_commits(project), pack):
                     self.receive(project, pack, shallow_commits(git))
             except StoreError as error:
-                live = next((known["commit"] for known in self.projects() if known["project"] == project), None)
+                serving = next((known["commit"] for known in self.projects() if known["project"] == project), None)
                 findings = [finding_for("storage", error)]
-                return Outcome("refused", project, submission.commit, live, live, findings=findings)
+                return Outcome("refused", project, submission.commit, serving, serving, findings=findings)
         return self.publish(project, submission)
 
     @abstractmethod

@@ -15,6 +15,8 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 from uv import find_uv_bin
 
+from osmosis_kit.home import cache_home
+
 _SUPPORTED = SpecifierSet(">=3.10")
 
 
@@ -36,10 +38,9 @@ def find_interpreter(wanted: SpecifierSet, *, download: bool = True) -> Interpre
         return OURS
     if found := _installed(wanted):
         return found
-    _listing.cache_clear()
-    if download and not _installed(wanted):
+    if download:
         _uv("install", "--no-bin", str(wanted & _SUPPORTED))
-        _listing.cache_clear()
+    _listing.cache_clear()  # the operator may have installed one since
     return _installed(wanted)
 
 
@@ -60,7 +61,7 @@ def _uv(*arguments: str) -> str:
     folders = [folder for folder in os.get_exec_path() if Path(folder).name != "shims"]
     pyenv = Path(os.environ.get("PYENV_ROOT") or os.path.expanduser("~/.pyenv"))
     path = os.pathsep.join([*folders, *map(str, sorted(pyenv.glob("versions/3.[1-9][0-9]*/bin")))])
-    command = [find_uv_bin(), "python", *arguments, "--no-cache"]
+    command = [find_uv_bin(), "python", *arguments, f"--cache-dir={cache_home() / 'pythons'}"]
     try:
         done = subprocess.run(command, cwd="/", env={**os.environ, "PATH": path}, capture_output=True, timeout=300)
     except subprocess.TimeoutExpired:

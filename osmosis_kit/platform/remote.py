@@ -41,7 +41,7 @@ class RemotePlatform(Platform):
         self._connection.send(request, pack)
 
     def publish(self, project: str, submission: Submission) -> Outcome:
-        body = {key: value for key, value in asdict(submission).items() if key != "via"}
+        body = {key: value for key, value in asdict(submission).items() if key not in ("via", "set_refs")}
         return Outcome.from_dict(self.call("POST", project_path(project, "releases"), body))
 
     def open(

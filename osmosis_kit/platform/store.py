@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import errno
 import fcntl
 import os
+import re
 import shutil
 import sqlite3
 import threading
@@ -14,13 +16,14 @@ from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
-from osmosis_kit.errors import ConfigError, NotFound, did_you_mean
+from osmosis_kit.errors import ConfigError, GitError, NotFound, did_you_mean
 from osmosis_kit.home import data_home
 from osmosis_kit.platform.migrations import migrate
 from osmosis_kit.platform.names import check_project
 from osmosis_kit.platform.refusals import StoreError
 
 RESERVE_BYTES = 32 * 1024**2  # kept free, so that a rollback or a revocation can still be written
+_NO_SPACE = re.compile("No space left|Out of diskspace|quota exceeded|File too large")
 
 
 def default_folder() -> Path:
@@ -85,7 +88,7 @@ class Store:
 
     def is_served(self) -> bool:
         try:
-            with self.lock("server", wait=False, shared=True):
+            with self.lock("server", wait=False):  # each server holds it shared
                 return False
         except BlockingIOError:
             return True
@@ -95,6 +98,21 @@ class Store:
         if free < size + RESERVE_BYTES:
             message = f"the platform's disk is full: {free // 1024**2:,} MiB are free"
             raise StoreError(message, hint="Nothing was changed. Free some space there and try again.")
+
+    @contextmanager
+    def blaming_a_full_disk(self) -> Iterator[None]:
+        """Another program may fill the disk at any moment, and git has many ways to say so."""
+        hint = "Nothing was published. Free some space there and try again."
+        try:
+            yield
+        except GitError as error:
+            if shutil.disk_usage(self.folder).free > 1024**2 and not _NO_SPACE.search(error.message):
+                raise
+            raise StoreError("the platform's disk is full", hint=hint) from None
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                raise
+            raise StoreError(f"the platform's disk is full: {error.strerror}", hint=hint) from None
 
     def project_names(self) -> list[str]:
         return [row[0] for row in self.query("SELECT name FROM projects ORDER BY name")]

@@ -21,6 +21,7 @@ class Submission:
     strict: bool = False  # warnings refuse it too
     branch: str | None = None  # the branch to point at it once it has passed
     tags: dict[str, str] = field(default_factory=dict)  # name -> object; those that name a release are kept
+    set_refs: bool = True  # False where git's receive-pack moves the branch itself
     via: str = "sync"
 
 

@@ -22,7 +22,7 @@ def describe_api(endpoints: Sequence[Endpoint]) -> dict[str, Any]:
     paths: dict[str, dict[str, Any]] = {}
     for endpoint in described:
         paths.setdefault(re.sub(r":\w+}", "}", endpoint.path), {})[endpoint.method.lower()] = _operation(endpoint)
-    models = dict.fromkeys([ErrorReply, *(model for e in described for model in (e.body, e.reply) if model)])
+    models: set[type[BaseModel]] = {ErrorReply, *(model for e in described for model in (e.body, e.reply) if model)}
     _, schemas = models_json_schema([(model, "validation") for model in models], ref_template=_SCHEMAS)
     return {
         "openapi": "3.1.0",

@@ -44,7 +44,7 @@ def known_commits(call: Call) -> Any:
 async def receive(call: Call) -> Any:
     """Take in a git pack, which is the body. Each `shallow` parameter names a commit whose parents the sender lacks."""
     store = call.service.store
-    with tempfile.TemporaryFile(dir=store.folder) as pack:
+    with store.blaming_a_full_disk(), tempfile.TemporaryFile(dir=store.folder) as pack:
         async for chunk in body_chunks(call.request, call.service.settings.max_upload_mb):
             store.require_space(len(chunk))
             pack.write(chunk)

@@ -45,7 +45,7 @@ def _print_event(event: dict[str, Any]) -> None:
     from osmosis_kit.validate.text import finding_lines
 
     verb, style = _ACTIONS.get(event["action"], (event["action"], ""))
-    channel = event["channel"] not in (None, "live") and f"[{event['channel']}]"
+    channel = "" if event["channel"] in (None, "live") else f"[{event['channel']}]"
     what = " ".join(filter(None, [event["commit"] and short(event["commit"]), channel, event["subject"]]))
     who = f"  by {event['actor']}" + (f", via {event['via']}" if event["via"] else "")
     out((when(event["at"]), "dim"), "  ", (verb.ljust(11), style), f"  {what}", (who, "dim"))
