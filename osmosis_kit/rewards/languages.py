@@ -51,19 +51,19 @@ _SHARED = {
             "ß|ung$|sch[^o]",
         ),
         "it": (
-            "il lo la gli le di del della che e è un una per non con in si sono più anche nel ma come al i a",
-            "zion[ei]$|[òì]$",
+            "il lo la gli le di del della che e è un una per non con in si sono più anche nel ma come al i a sul sulla nella alla dei delle senza tra",
+            "zion[ei]$|[òì]$|(?:tt|ll|cc|zz|gli|nn)[aeio]$|[ae]n[dt]o$|ano$",
         ),
         "nl": ("de het een en van is dat niet in op te zijn voor met ik je ook aan er maar wordt", "ij"),
         "pl": ("i w z na nie się jest to że do jak ale po co tak dla od są przez", "[ąęłńśźż]"),
         "vi": ("và của là có không một những các được trong cho với người này tôi bạn", "[ơưđạ-ỹ]"),
         "sw": (
             "na ya wa kwa ni za katika la kuwa cha hii kama yake sana lakini kwamba vya au ili hiyo",
-            "^(?:mw|kw|ny)[aeiou]",
+            "^(?:mw|kw|ny)[aeiou]|^(?:[au]|ni|tu|wa)na...|^ku...*a$|^m[tk]",
         ),
         "fi": (
             "ja on ei se että oli hän mutta kun ovat myös niin tai joka kuin ole tämä voi",
-            "ää|yy|ss[aä]$|ll[aä]$|inen$",
+            "ää|yy|ssä$|llä$|inen$|ksi$|[aeio]{2}n$",
         ),
         "id": ("yang dan di ini itu dengan untuk tidak dari dalam akan pada adalah saya ke juga", "nya$|^meng"),
         "tr": ("ve bir bu için ile çok da de daha olarak gibi ne ama değil", "[ğış]"),
@@ -81,7 +81,7 @@ _SHARED = {
     },
     "devanagari": {
         "hi": ("है हैं के की का में और से को यह नहीं पर एक लिए था कि भी", "ें$"),
-        "mr": ("आहे आहेत आणि या हे नाही तर होते मी एक व ते हा आम्ही तुम्ही", "ळ|च्या$|ांना$|साठी$|मध्ये$"),
+        "mr": ("आहे आहेत आणि या हे नाही तर होते मी एक व ते हा आम्ही तुम्ही", "ळ|च्या$|..(?:चा|ची|चे|ला)$|ांना$|साठी$|मध्ये$"),
         "ne": ("छ छन् र हो मा को पनि यो गर्न भएको लागि थियो एक हुन्छ", "हरू|हरु|लाई$|.को$|न्छ$|नुहोस्$"),
     },
     "han": {"zh": ("", "$^")},
@@ -113,12 +113,17 @@ def evidence(script: str, words: list[str]) -> dict[str, int]:
     } or {script: len(words)}
 
 
-def detect(text: str) -> str | None:
-    """The ISO 639-1 code of the main language, or None for a text with no words."""
+def detect(text: str, expected: str = "en") -> str | None:
+    """The ISO 639-1 code of the main language, or None for a text with no words. A doubt favours `expected`."""
     found = words_by_script(text)
     if not found:
         return None
     # Markup, names and code are in Latin letters whatever the language, so those count for less.
     script = max(found, key=lambda name: len(found[name]) * (1 if name == "latin" else 2))
     points = evidence(script, found[script])
-    return max(points, key=points.__getitem__)
+    best = max(points, key=points.__getitem__)
+    if expected not in points:
+        return best
+    # A few clues among many words, as in a list of names, prove nothing.
+    rival_is_sure = points[best] >= max(3, len(found[script]) / 4) or points[best] >= 2 * points[expected] + 20
+    return best if rival_is_sure or (expected != "en" and not points[expected]) else expected

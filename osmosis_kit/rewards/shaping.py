@@ -133,7 +133,7 @@ def language_consistency(
     kept = total = 0
     for sentence in re.split(r"[.!?。\n]+", _NOT_PROSE.sub(" ", solution_str)):
         for script, words in words_by_script(sentence).items():
-            if script in ("latin", "el") and script != SCRIPT_OF[language]:
+            if script in ("latin", "el"):
                 words = [word for word in words if len(word) > 1]  # x and θ belong to every language
             total += len(words)
             if script == SCRIPT_OF[language]:

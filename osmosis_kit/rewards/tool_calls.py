@@ -12,7 +12,7 @@ from osmosis_kit.rewards.markup import fenced, tagged, without_thinking
 from osmosis_kit.rewards.settings import check_flags
 from osmosis_kit.rewards.verdicts import Unreadable, bad_reference, correct, graded, no_answer, quoted, unreadable
 
-_ARGUMENT_KEYS = ("arguments", "args", "parameters", "input")
+_ARGUMENT_KEYS = ("arguments", "args", "parameters", "input", "input_parameters")
 
 
 class Call(NamedTuple):

@@ -55,7 +55,7 @@ def _letter_frequency(text: str, letter: str, let_frequency: int, let_relation: 
 
 @_check("language:response_language")
 def _language(text: str, language: str) -> bool:
-    return detect(text) == language
+    return detect(text, language) == language
 
 
 @_check("length_constraints:number_sentences")
