@@ -34,9 +34,11 @@ def last_number(solution_str: str, ground_truth: str, extra_info: dict | None = 
 VERSIONS = [REWARD.replace("PATTERN", pattern) for pattern in (r"-?\d[\d,]*(?:\.\d+)?", r"-?\d+(?:\.\d+)?")]
 
 
-def commit_versions(root: Path) -> None:
+def commit_versions(root: Path, scaffold: bool) -> None:
     git = ["git", "-C", str(root), "-c", "user.name=benchmark", "-c", "user.email=benchmark@example.invalid"]
-    (root / "reward_fn").mkdir()
+    if scaffold:
+        subprocess.run([sys.executable, "-m", "osmosis_kit", "init", root], check=True, capture_output=True)
+    (root / "reward_fn").mkdir(parents=True, exist_ok=True)
     subprocess.run([*git, "init", "-q"], check=True)
     for source in VERSIONS:
         (root / "reward_fn/last_number.py").write_text(source)
@@ -53,10 +55,10 @@ def changed_in_a_bare_loop(rows: list[dict]) -> list[str]:
     return [row["id"] for row, before, after in zip(rows, *scores, strict=True) if before != after]
 
 
-def timed(root: Path, commands: list[list[str]], cache: str | None) -> tuple[float, float, str]:
-    """Seconds, CPU seconds and the last output. Without `cache`, nothing is cached."""
+def timed(root: Path, commands: list[list[str]]) -> tuple[float, float, str]:
+    """Seconds, CPU seconds and the last output. Nothing is cached."""
     with tempfile.TemporaryDirectory() as empty:
-        env = {**os.environ, "OSMOSIS_CACHE": cache or empty}
+        env = {**os.environ, "OSMOSIS_CACHE": empty}
         start, cpu = time.perf_counter(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
         for command in commands:
             done = subprocess.run(
@@ -67,24 +69,30 @@ def timed(root: Path, commands: list[list[str]], cache: str | None) -> tuple[flo
         return time.perf_counter() - start, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - cpu, done.stdout
 
 
+def named_rows(output: str) -> list[str]:
+    return [row["id"] for reward in json.loads(output)["rewards"] for row in reward["changed_rows"]]
+
+
 def main() -> None:
     data = Path(sys.argv[1]).resolve() / "gsm8k.jsonl"
     rows = [json.loads(line) for line in data.read_text().splitlines()]
     expected = changed_in_a_bare_loop(rows)
     diff = ["diff", "HEAD~", "HEAD", "--data", str(data), "--format", "json"]
-    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as cache:
-        commit_versions(Path(folder))
+    with tempfile.TemporaryDirectory() as folder:
+        alone, scaffolded = Path(folder, "alone"), Path(folder, "scaffolded")
+        commit_versions(alone, scaffold=False)
+        commit_versions(scaffolded, scaffold=True)
         ways = {
-            "score at each commit": ([["score", f"last_number@{ref}", str(data)] for ref in ("HEAD~", "HEAD")], None),
-            "diff, nothing cached": ([diff], None),
-            "diff, findings cached": ([diff], cache),
-            "diff --no-findings": ([[*diff, "--no-findings"]], None),
+            "score at each commit": (alone, [["score", f"last_number@{ref}", str(data)] for ref in ("HEAD~", "HEAD")]),
+            "diff": (alone, [diff]),
+            "diff --no-findings": (alone, [[*diff, "--no-findings"]]),
+            "diff, with init's rewards": (scaffolded, [diff]),
         }
-        best = {name: min(timed(Path(folder), *way) for _ in range(RUNS)) for name, way in ways.items()}
+        best = {name: min(timed(*way) for _ in range(RUNS)) for name, way in ways.items()}
     peer = best["score at each commit"][0]
     for name, (seconds, cpu, output) in best.items():
-        print(f"{name:<24}{seconds:6.2f} s{cpu:7.2f} CPU s{seconds / peer:7.2f}x the peer")
-        if name.startswith("diff") and [r["id"] for r in json.loads(output)["rewards"][0]["changed_rows"]] != expected:
+        print(f"{name:<28}{seconds:6.2f} s{cpu:7.2f} CPU s{seconds / peer:7.2f}x the peer")
+        if name.startswith("diff") and named_rows(output) != expected:
             sys.exit("diff named other rows than a bare loop finds")
     print(f"Named exactly the {len(expected)} of {len(rows):,} rows that changed. Target: under {TARGET_SECONDS:g} s.")
 

@@ -120,7 +120,8 @@ def _most_telling(changed: list[dict[str, Any]], groups: dict[str, Any], show: i
 
 
 def _movement(row: dict[str, Any]) -> float:
-    return float(abs(row["after"] - row["before"])) if row["change"] in ("up", "down") else 0.0
+    """For ordering only: a row that had full marks and now has none tells more than one that had nothing."""
+    return float(abs((row["after"] or 0) - (row["before"] or 0)))
 
 
 def _texts(row: Row, old: Sequence[Result], new: Sequence[Result], index: int) -> dict[str, str]:

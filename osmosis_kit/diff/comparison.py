@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from osmosis_kit.diff.changes import CHANGES, first_scores, score_changes
-from osmosis_kit.diff.findings import Findings, findings_of, gained_and_lost
+from osmosis_kit.diff.findings import Findings, findings_of, gained_and_lost, worth_validating
 from osmosis_kit.diff.rows import with_examples
 from osmosis_kit.diff.sides import Side, SurveyedSide
 from osmosis_kit.diff.thresholds import DiffSettings, breaches
@@ -42,16 +42,22 @@ def compare(
     invalid = [{"row": i, "message": row.message} for i, row in enumerate(rows, 1) if isinstance(row, InvalidRow)]
     if rows and len(invalid) == len(rows):
         raise DataError(f"no row can be read: {invalid[0]['message']}", hint="Name the columns with --map.")
-    with ThreadPoolExecutor(2) as threads:
+    threads = ThreadPoolExecutor(2)
+    try:
         old, new = threads.map(lambda side: SurveyedSide(side, engine or {}, allow_judges), (base, head))
         chosen = _chosen(names, old, new)
-        gained, lost = gained_and_lost(*threads.map(findings_of, (base, head))) if findings else ([], [])
-    rewards = []
-    for name in chosen:
-        own_rows = with_examples(rows, name, new, old) if examples else rows
-        entry = _reward_entry(name, old, new, own_rows, allow_judges, show)
-        rewards.append({**entry, "findings": {"gained": _about(gained, name), "lost": _about(lost, name)}})
-    others = {"gained": _about(gained, None), "lost": _about(lost, None)}
+        probed = set() if not findings else set(names) or worth_validating(old, new)
+        validations = [threads.submit(findings_of, side, probed) for side in (old, new) if probed != set()]
+        rewards = [
+            _reward_entry(name, old, new, with_examples(rows, name, new, old) if examples else rows, allow_judges, show)
+            for name in chosen
+        ]
+        gained, lost = gained_and_lost(*(done.result() for done in validations)) if validations else ([], [])
+    finally:
+        threads.shutdown(wait=False)  # Ctrl-C does not wait for the probes
+    for reward in rewards:
+        reward["findings"] = {"gained": _about(gained, reward["name"]), "lost": _about(lost, reward["name"])}
+    others = {"gained": _about(gained, None, chosen), "lost": _about(lost, None, chosen)}
     failures = _failures(rewards, others, new, bool(names), thresholds or DiffSettings())
     return {
         "version": FORMAT_VERSION,
@@ -79,8 +85,9 @@ def _chosen(names: Sequence[str], old: SurveyedSide, new: SurveyedSide) -> list[
     return list(dict.fromkeys(names)) or known
 
 
-def _about(findings: Findings, reward: str | None) -> Findings:
-    return [finding for finding in findings if (finding.get("reward") or None) == reward]
+def _about(findings: Findings, reward: str | None, known: Sequence[str] = ()) -> Findings:
+    """Those of one reward or, for None, of none of the `known`."""
+    return [f for f in findings if (f.get("reward") == reward if reward else f.get("reward") not in known)]
 
 
 def _reward_entry(

@@ -82,11 +82,13 @@ class SurveyedSide:
         own = survey(self.side.root, self._limits, self._host, [info.path]).problems
         return self._told(own[0]) if own else None
 
+    def target(self, name: str) -> Target:
+        return Target(name, self.side.root, self.rewards[name].path, self.side.commit)
+
     def score(self, name: str, rows: Rows) -> list[Result]:
-        target = Target(name, self.side.root, self.rewards[name].path, self.side.commit)
         params = {**(self._settings.params.get(name, {}) if self._settings else {}), **self._params}
         try:
-            with Pool(target, self._limits, self._host, params) as pool:
+            with Pool(self.target(name), self._limits, self._host, params) as pool:
                 return pool.score(rows)
         except LoadError as error:  # it imported a moment ago, but not again
             return [Result.failed("crash", self.side.relative(error)) for _ in rows]

@@ -151,3 +151,12 @@ def test_the_command_names_rows_findings_and_thresholds(repo):
     for part in ("1 of 3 rows changed", "agreement 100.00% → 66.67%", "comma  1 → 0, labelled right", "1,000"):
         assert part in text.stdout
     assert "no commit is called 'mian'" in repo.osmosis("diff", "mian", status=2).stderr
+
+
+def test_a_helpers_change_shows_in_the_findings_of_the_reward_that_uses_it(repo):
+    repo.reward("answer", f"check(solution_str)\n{EXACT}", prelude="from helper import check")
+    repo.write("helper.py", "def check(text): return text[0]")
+    repo.commit()
+    repo.write("helper.py", "def check(text): return text")
+    findings = diff(repo.path, findings=True)["rewards"][0]["findings"]
+    assert findings["gained"] == [] and [finding["check"] for finding in findings["lost"]] == ["crash"]
