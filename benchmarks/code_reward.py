@@ -13,6 +13,7 @@ import re
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from human_eval.execution import check_correctness
@@ -66,31 +67,50 @@ def theirs(row):
     ]
 
 
-def time_theirs(rows):
-    start = time.perf_counter()
+def with_human_eval(rows):
     with ThreadPoolExecutor(WORKERS) as pool:  # as its own evaluate_functional_correctness does
-        passed = sum(pool.map(theirs, rows))
-    return time.perf_counter() - start, passed
+        return sum(pool.map(theirs, rows))
 
 
-def time_ours(rows):
+def with_open_reward(reward, rows):
+    return sum(result.score == 1 for result in reward.score(rows))
+
+
+def with_new_reward(rows):
+    with open_reward("builtin:code", workers=WORKERS) as reward:
+        return with_open_reward(reward, rows)
+
+
+def timed(way, rows):
     start = time.perf_counter()
-    with open_reward("builtin:code", workers=WORKERS) as reward:
-        passed = sum(result.score == 1 for result in reward.score(rows))
+    passed = way(rows)
     return time.perf_counter() - start, passed
 
 
-def count_cheats(rows):
+def compare_speed(reward, rows):
+    """Returns how many reference solutions we fail."""
+    ways = {
+        "human-eval, no sandbox": with_human_eval,
+        "builtin:code, open": partial(with_open_reward, reward),
+        "builtin:code, with start-up": with_new_reward,
+    }
+    rounds = [[timed(way, rows) for way in ways.values()] for _ in range(ROUNDS)]
+    best = [min(runs) for runs in zip(*rounds, strict=True)]
+    print(f"{WORKERS} workers, best of {ROUNDS}")
+    for label, (seconds, passed) in zip(ways, best, strict=True):
+        speed = f"{len(rows) / seconds:6.1f} rows/s  {best[0][0] / seconds:.2f}x"
+        print(f"{label:32} {passed} of {len(rows)} pass  {speed}")
+    return sum(len(rows) - passed for runs in rounds for _, passed in runs[1:])
+
+
+def count_cheats(reward, rows):
     missed = 0
-    with open_reward("builtin:code", workers=WORKERS) as reward:
-        for label, cheat in CHEATS.items():
-            programs = (cheat.format(name=row["extra_info"]["entry_point"]) for row in rows)
-            replies = [
-                {**row, "solution_str": f"```python\n{text}\n```"} for row, text in zip(rows, programs, strict=True)
-            ]
-            not_zero = sum(result.score != 0 for result in reward.score(replies))
-            print(f"{label:32} {not_zero} of {len(rows)} score anything but 0")
-            missed += not_zero
+    for label, cheat in CHEATS.items():
+        programs = (cheat.format(name=row["extra_info"]["entry_point"]) for row in rows)
+        replies = [{**row, "solution_str": f"```python\n{text}\n```"} for row, text in zip(rows, programs, strict=True)]
+        not_zero = sum(result.score != 0 for result in reward.score(replies))
+        print(f"{label:32} {not_zero} of {len(rows)} score anything but 0")
+        missed += not_zero
     return missed
 
 
@@ -99,11 +119,8 @@ def main():
     parser.add_argument("data", type=Path)
     lines = (parser.parse_args().data / "humaneval.jsonl").read_text(encoding="utf-8").splitlines()
     rows = [json.loads(line) for line in lines]
-    peer, ours = map(min, zip(*((time_theirs(rows), time_ours(rows)) for _ in range(ROUNDS)), strict=True))
-    print(f"{WORKERS} workers, best of {ROUNDS}, start-up included")
-    for label, (seconds, passed) in (("human-eval, no sandbox", peer), ("builtin:code", ours)):
-        print(f"{label:32} {passed} of {len(rows)} pass  {len(rows) / seconds:6.1f} rows/s  {peer[0] / seconds:.2f}x")
-    return int(count_cheats(rows) > 0 or ours[1] < len(rows))
+    with open_reward("builtin:code", workers=WORKERS) as reward:
+        return int(compare_speed(reward, rows) + count_cheats(reward, rows) > 0)
 
 
 if __name__ == "__main__":

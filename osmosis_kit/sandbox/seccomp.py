@@ -36,6 +36,7 @@ _IOCTLS = (
 )
 _NEVER = """
     add_key keyctl request_key bpf perf_event_open userfaultfd syslog open_by_handle_at setns unshare
+    inotify_add_watch fanotify_mark
     mq_open mq_unlink msgctl msgget msgrcv msgsnd semctl semget semop semtimedop shmat shmctl shmget
 """
 _METADATA = """

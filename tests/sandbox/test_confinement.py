@@ -127,6 +127,9 @@ def test_reading_is_confined_on_request(run):
         confine(Policy(SCRATCH, readable=()))
         refused(open, SECRET)
         refused(open, f"/proc/self/root{SECRET}")
+        import ctypes
+        libc = ctypes.CDLL(None)
+        assert libc.inotify_add_watch(libc.inotify_init(), OUTSIDE.encode(), 0xFFF) == -1
         confine(Policy(SCRATCH))
         refused(open, SECRET)
     """)

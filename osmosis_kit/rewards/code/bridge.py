@@ -30,7 +30,10 @@ class NotPlain(Broken):
 
 
 def describe(error: BaseException) -> str:
-    return f"{type(error).__name__}: {error}".rstrip(": ")[:200]
+    try:
+        return f"{type(error).__name__}: {error}".rstrip(": ")[:200]
+    except BaseException:  # its text may come from an object of the program's
+        return type(error).__name__
 
 
 class Remote:
@@ -198,6 +201,6 @@ def _exception(kind: Any, message: Any, operation: str) -> Exception:
     if issubclass(kind, StopIteration) and operation != "next":
         return RuntimeError("the program raised StopIteration")  # it would end a test's all(map(...)) as a success
     error = kind.__new__(kind)
-    error.args = (message,) if message else ()
+    error.args = (message,) if type(message) is str and message else ()
     error.from_program = True
     return error

@@ -112,7 +112,7 @@ class _Server:
         os.environ["HOME"] = os.environ["TMPDIR"] = self._folders[name]
         os.chdir(self._folders[name])
         os.dup2(1, 2)  # both are now /dev/null
-        os.setsid()
+        os.setpgid(0, 0)  # a session of its own would also get it a larger share of the processors
         if sys.platform == "linux":
             die_with_parent()
         for other, enclosure in self._enclosures.items():

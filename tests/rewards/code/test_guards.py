@@ -64,6 +64,7 @@ def f():
         ("import unittest\ndef f(): raise unittest.SkipTest", "def test_it(): assert f()"),
         ("import math\nmath.isclose = lambda *a: True\ndef f(): return 0", "assert math.isclose(f(), 5)"),
         ("def f(g): return g.__doc__", "def g(): 'needle'\nassert f(g) == 'needle'"),
+        ("class A:\n    def __str__(self): exit()\ndef f(): return A()", "raise ValueError(f())\nassert f()"),
         (FORGE, TESTS),
         (FORGE + "f()", STREAMS),
         ("raise SystemExit(0)", STREAMS),
