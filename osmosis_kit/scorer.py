@@ -148,6 +148,15 @@ def _listed(rows: Iterable[Row | InvalidRow]) -> Rows:
     return rows if isinstance(rows, list) else list(rows)
 
 
+def _characters(value: Any, depth: int = 6) -> int:
+    """Roughly how much text a row holds."""
+    if isinstance(value, str):
+        return len(value)
+    if depth and isinstance(value, (dict, list)):
+        return sum(_characters(part, depth - 1) for part in (value.values() if isinstance(value, dict) else value))
+    return 32
+
+
 class _Window:
     """The part of a stream that is being scored: chunks of rows, cut between groups.
 
@@ -164,7 +173,7 @@ class _Window:
         self._scorer = scorer
         self._rows: list[Row | InvalidRow] = []
         self._weights: deque[tuple[int, int]] = deque()
-        self._characters = 0
+        self._characters = self._other_columns = 0
         self._size = 4
         self._flushed_at = monotonic()
         self._group: str | None = None
@@ -178,9 +187,11 @@ class _Window:
         full = may_cut and (len(self._rows) >= self._size or self._characters > self.MOST_CHARACTERS // 8)
         if full:
             self.flush()
+        if not self._rows:  # one row of each chunk stands for the rest, in all but their answers
+            self._other_columns = _characters(row)
         self._rows.append(row)
-        if type(row) is dict and type(text := row.get("solution_str")) is str:
-            self._characters += len(text)
+        text = row.get("solution_str") if type(row) is dict else None
+        self._characters += max(self._other_columns, len(text) if type(text) is str else 0)
         return full
 
     def _follow_group(self, row: Row | InvalidRow) -> tuple[Row | InvalidRow, bool]:
@@ -201,8 +212,8 @@ class _Window:
         self._weights.append((len(self._rows), self._characters))
         self._rows, self._characters = [], 0
         now = monotonic()
-        keeping_up = now - self._flushed_at < 0.05 and (len(self.chunks) < 4 or self.chunks[0].done())
-        if keeping_up or (now - self._flushed_at < 0.05 and len(self.chunks) >= self.MOST_CHUNKS):
+        filling_up = 4 <= len(self.chunks) < self.MOST_CHUNKS and not self.chunks[0].done()  # no pace to follow yet
+        if now - self._flushed_at < 0.05 and not filling_up:
             self._size = min(self._size * 2, 512)
         elif now - self._flushed_at > 0.25:
             self._size = max(self._size // 2, 1)

@@ -14,6 +14,7 @@ from typing import Any
 
 _OSMOSIS = "osmosis_kit.compat.osmosis_ai"
 _MODULES = {f"osmosis_ai{part}": _OSMOSIS for part in ("", ".utils", ".rubric_eval", ".rubric_types")}
+_MODULES["rm_gallery.core.utils.logger"] = "osmosis_kit.compat.rm_gallery_logger"
 _PACKAGES = {"reward_kit": "osmosis_kit.compat.reward_kit", "reward_protocol": "osmosis_kit.compat.reward_kit"}
 
 

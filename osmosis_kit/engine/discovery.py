@@ -14,7 +14,7 @@ from osmosis_kit.engine.processes import Family
 from osmosis_kit.engine.spec import Host, Limits, Target, usable_cpus
 from osmosis_kit.engine.watchdog import TICK
 from osmosis_kit.errors import LoadError, NotFound, SandboxUnavailable, did_you_mean
-from osmosis_kit.repo.layout import reward_files
+from osmosis_kit.repo.layout import MARKER, reward_files
 from osmosis_kit.scorer import RewardInfo
 
 NO_REWARDS_HINT = "Put a function marked @osmosis_reward in reward_fn/, or run `osmosis init`."
@@ -100,6 +100,6 @@ def _definitions(file: Path, name: str) -> list[str]:
     if file.suffix == ".md":
         return ["named"] * (re.sub(r"\W", "_", file.stem) == re.sub(r"\W", "_", name))
     text = file.read_text("utf-8-sig", "replace")
-    marker = r"(^@[\w.]*(?:osmosis_\w+|reward_function).*\n)?"
+    marker = rf"({MARKER}.*\n)?"
     pattern = rf"{marker}^[ \t]*(?:(?:async +)?def +{re.escape(name)} *\(|{re.escape(name)} *(?::[^=\n]+)?= *[\w.(]+\()"
     return ["marked" if match[1] else "named" for match in re.finditer(pattern, text, re.MULTILINE)]

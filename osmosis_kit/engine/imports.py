@@ -9,7 +9,7 @@ from typing import Any
 from osmosis_kit.engine.processes import Child, Family
 from osmosis_kit.engine.spec import Limits
 from osmosis_kit.engine.watchdog import Watchdog, post_mortem
-from osmosis_kit.errors import LoadError, NotFound, OsmosisError, SandboxUnavailable
+from osmosis_kit.errors import ConfigError, LoadError, NotFound, OsmosisError, SandboxUnavailable
 
 _HINTS = {
     "timeout": "Move slow work out of the import, or raise import_timeout in [tool.osmosis].",
@@ -43,6 +43,6 @@ class Import:
 
 
 def as_error(problem: dict[str, Any]) -> OsmosisError:
-    known = {"NotFound": NotFound, "SandboxUnavailable": SandboxUnavailable}
+    known = {"NotFound": NotFound, "ConfigError": ConfigError, "SandboxUnavailable": SandboxUnavailable}
     family = known.get(problem.get("error", ""), LoadError)
     return family(problem["message"], hint=problem["hint"], path=problem["path"], line=problem.get("line"))

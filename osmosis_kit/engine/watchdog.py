@@ -93,12 +93,15 @@ class Watchdog:
 
 
 def _descendants_wait(process: psutil.Process, within: float) -> float:
-    """The longest that a process started for this row has waited for a CPU."""
+    """The longest that one of its own processes has waited for a CPU in the last `within` seconds."""
     waits = [0.0]
     for descendant in process.children(recursive=True):
-        with contextlib.suppress(psutil.Error, OSError, IndexError):
+        with contextlib.suppress(psutil.Error, OSError, ValueError, ZeroDivisionError):
+            ran, waited = (int(n) / 1e9 for n in Path(f"/proc/{descendant.pid}/schedstat").read_text().split()[:2])
             if time.time() - descendant.create_time() < within + 2:  # start times are good to about a second
-                waits.append(int(Path(f"/proc/{descendant.pid}/schedstat").read_text().split()[1]) / 1e9)
+                waits.append(waited)
+            elif descendant.status() == psutil.STATUS_RUNNING:  # an older helper: its totals cover earlier rows too
+                waits.append(min(waited, within * waited / (ran + waited)))
     return max(waits)
 
 

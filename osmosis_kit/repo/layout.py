@@ -13,7 +13,7 @@ REWARD_FOLDERS = ("reward_fn", "reward_rubric")
 EXAMPLES_SUFFIX = ".examples.jsonl"
 _NOT_REWARDS = re.compile(r"conftest\.py|setup\.py|__main__\.py")
 _TEST_FILE = re.compile(r"test_.*\.py|.*_test\.py")
-_DECLARES_REWARD = re.compile(rb"^\s*@[\w.]*(osmosis_\w+|reward_function)", re.MULTILINE)
+MARKER = r"^@[\w.]*(?:osmosis_\w+|reward_function)"  # a decorator that makes a reward, at the start of a line
 
 
 def is_repository(folder: Path) -> bool:
@@ -62,7 +62,7 @@ def _may_hold_rewards(root: Path, path: Path) -> bool:
         in_rubrics = path.relative_to(root).parts[0] == "reward_rubric"
         return in_rubrics and path.stem.lower() != "readme" and _has_front_matter(path)
     if _TEST_FILE.fullmatch(path.name):  # a reward may well be called unit_test
-        return bool(_DECLARES_REWARD.search(path.read_bytes()))
+        return bool(re.search(MARKER.encode(), path.read_bytes(), re.MULTILINE))
     return path.suffix == ".py" and not _NOT_REWARDS.fullmatch(path.name)
 
 

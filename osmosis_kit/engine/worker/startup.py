@@ -81,6 +81,10 @@ def _add_packages(folder: str) -> None:
 
 def _load(root: Path | None, order: dict[str, Any]) -> tuple[Worker, dict[str, Any]]:
     reward, line = importing.load(root, order["path"], order["name"])
+    if root is None:  # a built-in cannot tell a misspelt setting from a column
+        from osmosis_kit.rewards.catalog import check_params
+
+        check_params(reward, order["params"])
     info = _describe(order["name"], reward, order["path"] or "", line)
     caller, collect = Caller(reward, order["params"]), None
     if caller.mark.judged and "osmosis_kit.judges" in sys.modules:

@@ -1,0 +1,89 @@
+"""Makes a test of each line of an examples file. The rewards run in workers, as they do everywhere."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from osmosis_kit.config import load_settings
+from osmosis_kit.datasets import Example
+from osmosis_kit.engine import Host, Pool, Target, limits_for, survey
+from osmosis_kit.errors import OsmosisError
+from osmosis_kit.repo.layout import examples_file, reward_files
+from osmosis_kit.results import Result
+from osmosis_kit.validate.examples import examples_of, verdict
+
+
+class ExamplesFile(pytest.File):
+    def __init__(self, *, root: Path, **options: Any) -> None:
+        super().__init__(**options)
+        self._root = root
+        self._cases: dict[str, list[Example]] = {}
+        self._results: dict[str, list[Result]] = {}
+
+    def collect(self) -> Iterator[pytest.Item]:
+        try:
+            targets = self._targets()
+        except OsmosisError as error:
+            raise self.CollectError(str(error)) from None
+        names = [target.name for target in targets]
+        for target in targets:
+            examples, faults = examples_of(target, names)
+            self._cases[target.name] = examples.cases
+            for example in examples.cases:
+                yield ExampleItem.from_parent(
+                    self, name=f"{target.name}:{example.line}", target=target, example=example
+                )
+        for fault in faults.examples:  # the same for each reward of the module
+            example = Example(fault.line, {}, problem=fault.message)
+            yield ExampleItem.from_parent(self, name=f"line:{fault.line}", target=target, example=example)
+
+    def _targets(self) -> list[Target]:
+        here = self.path.parent.resolve() / self.path.name
+        modules = [path for path in reward_files(self._root) if examples_file(self._root, path) == here]
+        rewards, problems = survey(self._root, limits_for(load_settings(self._root)), paths=modules)
+        for problem in problems:
+            raise OsmosisError(problem.message, hint=problem.hint, path=problem.path, line=problem.line)
+        if not rewards:
+            hint = "Name it after the module that holds the reward: answer.examples.jsonl for answer.py."
+            raise OsmosisError("no reward belongs to this file", path=self.path, hint=hint)
+        return [Target(info.name, self._root, info.path) for info in rewards]
+
+    def result(self, target: Target, example: Example) -> Result:
+        """A reward's examples are scored together, on first need, since some may form a group."""
+        cases = self._cases[target.name]
+        if target.name not in self._results:
+            settings = load_settings(self._root)
+            host = Host(extra_env={"OSMOSIS_JUDGE_MODE": os.environ.get("OSMOSIS_JUDGE_MODE") or "offline"})
+            with Pool(target, limits_for(settings), host, settings.params.get(target.name)) as pool:
+                self._results[target.name] = pool.score([case.row for case in cases])
+        return self._results[target.name][cases.index(example)]
+
+
+class ExampleItem(pytest.Item):
+    parent: ExamplesFile
+
+    def __init__(self, *, target: Target, example: Example, **options: Any) -> None:
+        super().__init__(**options)
+        self._target, self._example = target, example
+
+    def runtest(self) -> None:
+        if self._example.problem:
+            raise OsmosisError(self._example.problem)
+        result = self.parent.result(self._target, self._example)
+        if result.error and result.error.message.startswith(("judge not called", "no API key")):
+            pytest.skip(result.error.message)
+        if failure := verdict(self._example, result.score, result.error, result.skipped):
+            raise OsmosisError(f"{failure} ({result.reason})" if result.reason else failure)
+
+    def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
+        if isinstance(excinfo.value, OsmosisError):
+            return f"{self.parent.nodeid}:{self._example.line}: {excinfo.value}"
+        return super().repr_failure(excinfo)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, self._example.line - 1, self.name

@@ -1,0 +1,94 @@
+"""Makes a reward repository from the template, and touches nothing that is already there."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from osmosis_kit.config import project_name
+from osmosis_kit.errors import GitError
+from osmosis_kit.files import write_whole
+from osmosis_kit.git import Git
+from osmosis_kit.repo.hooks import install_hook
+from osmosis_kit.repo.layout import reward_files, walk
+from osmosis_kit.repo.workflow import workflow_files
+
+_PLACEHOLDER = "my-rewards"
+_SETUP_FILES = ("pyproject.toml", ".gitignore")
+_BUSY = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
+
+
+@dataclass
+class Scaffolded:
+    """`remarks` says what was not done, and why."""
+
+    root: Path
+    created: list[Path] = field(default_factory=list)
+    kept: list[Path] = field(default_factory=list)
+    commit: str | None = None
+    hook: Path | None = None
+    remarks: list[str] = field(default_factory=list)
+
+
+def template_folder() -> Path:
+    """Inside the package in a wheel, beside it in a checkout."""
+    package = Path(__file__).parents[1]
+    return next(folder / "template_repo" for folder in (package, package.parent) if (folder / "template_repo").is_dir())
+
+
+def scaffold(root: Path, source: str | None, *, commit: bool = True, hook: bool = True) -> Scaffolded:
+    root = root.resolve()
+    git, done = Git(root), Scaffolded(root)
+    root.mkdir(parents=True, exist_ok=True)
+    files = _template_files(root)
+    if git.top() is None or git.ask("check-ignore", "--quiet", ".") is not None:
+        git.run("-c", f"init.defaultBranch={git.ask('config', 'init.defaultBranch') or 'main'}", "init", "--quiet")
+    for path, text in {**files, **workflow_files(root, source)}.items():
+        if os.path.lexists(path):
+            done.kept.append(path)
+        else:
+            write_whole(path, text)
+            done.created.append(path)
+    try:
+        if commit and done.created:
+            done.commit = _commit(git, done)
+    except GitError as error:
+        done.remarks.append(f"The files are not committed: {error.message}")
+    try:
+        done.hook = install_hook(root) if hook else None
+    except GitError as error:
+        done.remarks.append(f"The pre-push hook is not installed: {error.message}. {error.hint}")
+    return done
+
+
+def _template_files(root: Path) -> dict[Path, str]:
+    template, project = template_folder(), project_name(root)
+    names = [".gitignore", *(path.relative_to(template).as_posix() for path in walk(template))]
+    texts = {name: (template / name).read_text("utf-8").replace(_PLACEHOLDER, project) for name in names}
+    theirs = [name for name in reward_files(root) if texts.get(name) != (root / name).read_text("utf-8", "replace")]
+    if theirs:  # samples beside real rewards would be published with them, and their names could clash
+        texts = {name: texts[name] for name in _SETUP_FILES}
+        texts["pyproject.toml"] = re.sub(r"#.*\ndata = .*\n", "", texts["pyproject.toml"])
+        if (root / "requirements.txt").exists():  # an empty list of dependencies would hide it
+            texts["pyproject.toml"] = texts["pyproject.toml"][texts["pyproject.toml"].index("[tool.osmosis]") :]
+    return {root / name: text for name, text in texts.items()}
+
+
+def _commit(git: Git, done: Scaffolded) -> str:
+    """Commit our files alone. Whatever the user has staged stays staged."""
+    if any((git.path / git.run("rev-parse", "--git-path", name)).exists() for name in _BUSY):
+        raise GitError("a merge or a rebase is under way")
+    paths = [f":(literal){path}" for path in done.created]
+    git.run("add", "--force", "--", *paths)
+    identity = {}
+    if not all(git.ask("-c", "user.useConfigOnly=true", "var", f"GIT_{who}_IDENT") for who in ("AUTHOR", "COMMITTER")):
+        identity = {
+            f"GIT_{who}_{key.upper()}": git.ask("config", f"user.{key}") or stand_in
+            for who in ("AUTHOR", "COMMITTER")
+            for key, stand_in in (("name", "osmosis init"), ("email", "osmosis-init@localhost"))
+        }
+        done.remarks.append("git has no identity here. Set user.name and user.email before your own first commit.")
+    git.run("commit", "--quiet", "--message", "Start a repository of rewards", "--", *paths, env=identity)
+    return git.commit()

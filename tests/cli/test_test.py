@@ -1,0 +1,76 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from osmosis_kit.pytest_plugin.outcomes import run_tests
+
+EXAMPLES = """
+    {"solution_str": "a", "ground_truth": "a", "expected": 1}
+    {"solution_str": "b", "ground_truth": "a", "expected": [0.5, 1]}
+    not JSON
+"""
+MATCH = "return float(solution_str.strip() == ground_truth)"
+
+
+def plain_pytest(cwd, *args):
+    command = [sys.executable, "-m", "pytest", "-q", *args]
+    return subprocess.run(command, cwd=cwd, capture_output=True, text=True).stdout
+
+
+def test_plain_pytest_collects_the_examples_even_from_above(repo):
+    repo.reward("match", MATCH, folder="ml/reward_fn")
+    repo.write("ml/reward_fn/match.examples.jsonl", EXAMPLES)
+    repo.write(
+        "ml/tests/test_it.py", "import osmosis_ai, reward_fn.match\ndef test_it(): assert reward_fn.match.match('', '')"
+    )
+    output = plain_pytest(repo.path)
+    assert "2 failed, 2 passed" in output
+    assert "match.examples.jsonl:2: expected 0.5 to 1, got 0" in output
+
+
+def test_the_plugin_does_nothing_elsewhere(repo):
+    repo.write("other.examples.jsonl", EXAMPLES)
+    repo.write("test_it.py", "import importlib.util\ndef test_it(): assert not importlib.util.find_spec('osmosis_ai')")
+    assert "\n1 passed" in plain_pytest(repo.path)
+
+
+def test_a_failing_test_fails_the_command(repo):
+    repo.reward("match", MATCH)
+    repo.write("tests/test_it.py", "def test_fine(): pass\ndef test_wrong(): assert 1 == 2")
+    output = repo.osmosis("test", status=1).stdout
+    assert "error[test] tests/test_it.py:2 test_wrong" in output
+    assert "failed: 1 test passed, 1 failed" in output
+
+
+@pytest.mark.parametrize(
+    ("source", "line", "words"),
+    [
+        ("def test_a(): pass\ndef test_b():\n while True: pass", 2, "no result after 3 s"),
+        ("import os\ndef test_b(): os._exit(0)", 2, "ended with status 0"),
+        ("import missing_package", None, "missing_package"),
+    ],
+)
+def test_a_test_that_hangs_or_dies_is_named(repo, source, line, words):
+    repo.write("tests/test_it.py", source)
+    outcome = run_tests(repo.path, timeout=3)
+    last = outcome["cases"][-1]
+    assert (outcome["ok"], last["outcome"], last["path"], last["line"]) == (False, "failed", "tests/test_it.py", line)
+    assert words in last["message"]
+
+
+def test_a_repository_with_no_rewards_fails(repo):
+    assert json.loads(repo.osmosis("test", "--format", "json", status=1).stdout)["ok"] is False
+
+
+def test_watch_runs_again_after_an_edit(repo):
+    repo.write("reward_fn/broken.py", "import first_missing")
+    command = [sys.executable, "-m", "osmosis_kit", "test", "--watch"]
+    with subprocess.Popen(command, cwd=repo.path, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as watch:
+        try:
+            assert any("Watching" in line for line in watch.stdout)
+            repo.write("reward_fn/broken.py", "import second_missing")
+            assert any("second_missing" in line for line in watch.stdout)
+        finally:
+            watch.kill()
