@@ -13,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from osmosis_kit.errors import ConfigError, GitError, OsmosisError
+from osmosis_kit.errors import ConfigError, DataError, GitError, OsmosisError
 from osmosis_kit.platform import events
 from osmosis_kit.platform.channels import point
 from osmosis_kit.platform.environments import prepare_environment
@@ -30,7 +30,13 @@ from osmosis_kit.repo.snapshot import tree_of
 from osmosis_kit.version import __version__
 
 Findings = list[dict[str, Any]]
-_CHECKS = {BuildError: "environment", StoreError: "storage", GitError: "commit", ConfigError: "settings"}
+_CHECKS: dict[type[OsmosisError], str] = {
+    BuildError: "environment",
+    StoreError: "storage",
+    GitError: "commit",
+    ConfigError: "settings",
+    DataError: "settings",
+}
 
 
 class _Refused(Exception):
@@ -61,7 +67,7 @@ class _Gate:
                 return self._admit()
         except _Refused as refusal:
             return self._refuse(refusal.findings)
-        except (BuildError, StoreError, GitError, ConfigError) as error:
+        except tuple(_CHECKS) as error:
             check = next(check for kind, check in _CHECKS.items() if isinstance(error, kind))
             return self._refuse([finding_for(check, error, self.store.derived(self.project, "snapshots"))])
 

@@ -71,11 +71,14 @@ def test_a_repository_without_rewards_is_refused(platform, repo):
 
 
 def test_settings_cannot_make_the_gate_read_the_platforms_files(platform, repo, tmp_path):
-    (tmp_path / "private.jsonl").write_text('{"solution_str": "private words", "ground_truth": "1"}\n')
+    (tmp_path / "private.jsonl").write_text('{"solution_str": "1", "ground_truth": "private words"}\n')
     repo.write("pyproject.toml", f'[tool.osmosis]\ndata = "{tmp_path}/private.jsonl"')
-    repo.reward("answer", "if 'private' in solution_str:\n    raise ValueError(solution_str)\nreturn 0.0")
+    repo.reward(
+        "answer", "assert not ground_truth.startswith('private')\nreturn float(solution_str == ground_truth != '')"
+    )
     repo.commit()
-    assert "private words" not in str(platform.sync(repo.path, "demo"))
+    outcome = platform.sync(repo.path, "demo")
+    assert (outcome.status, "private words" in str(outcome)) == ("published", False)
 
 
 @pytest.mark.usefixtures("unprobed")
