@@ -15,6 +15,7 @@ from osmosis_kit.contract import mark_of
 from osmosis_kit.errors import ConfigError
 from osmosis_kit.judges.comparing import listwise, pairwise
 from osmosis_kit.judges.making import Reward, as_reward
+from osmosis_kit.judges.model import Name
 from osmosis_kit.judges.pointwise import checklist, principles, rubric
 from osmosis_kit.judges.settings import refuse_committed_key, stated
 from osmosis_kit.judges.steps import stepwise
@@ -48,12 +49,34 @@ class FrontMatter(Table):
     examples: list[Any] | None = None
     separator: str | None = None
     combine_steps: str | None = None
-    waive: dict[str, str] | None = None
+    waive: dict[str, Name] | None = None
+
+
+class _Loader(yaml.SafeLoader):
+    """Refuses a key given twice, where YAML keeps the last, and aliases, which can swell without bound."""
+
+    def __init__(self, text: str) -> None:
+        super().__init__(text)
+        self.lines: dict[str, int] = {}
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        if self.check_event(yaml.AliasEvent):
+            raise yaml.MarkedYAMLError(problem="an alias is not allowed", problem_mark=self.peek_event().start_mark)
+        return super().compose_node(parent, index)
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        seen = set()
+        for key, _ in node.value if isinstance(node, yaml.MappingNode) else ():
+            if (name := str(key.value)) in seen:
+                raise yaml.MarkedYAMLError(problem=f"{name} is given twice", problem_mark=key.start_mark)
+            seen.add(name)
+            self.lines.setdefault(name, key.start_mark.line + 1)
+        return super().construct_mapping(node, deep)
 
 
 def load_rubric(path: Path) -> Reward:
     """The reward that a Markdown file describes, named after the file."""
-    table, body = _read(path)
+    table, lines, body = _read(path)
     front = parse_table(FrontMatter, table, path)
     try:
         members = [_member(front, body, _judge(front, judge, path)) for judge in front.panel or [None]]
@@ -61,14 +84,16 @@ def load_rubric(path: Path) -> Reward:
         if len(members) > 1 or front.votes != 1:
             made = panel(*members, votes=front.votes, combine=front.combine)
     except ConfigError as error:
-        raise ConfigError(error.message, hint=error.hint, path=path, line=1) from None
+        named = [lines[word] for word in re.findall(r"\w+", error.message) if word in lines]
+        raise ConfigError(error.message, hint=error.hint, path=path, line=named[-1] if named else 1) from None
     mark = mark_of(made)
     assert mark
     doc = front.description or body or made.__doc__ or ""
     return as_reward(mark.function, path.stem, doc, group=mark.group, waive=front.waive)
 
 
-def _read(path: Path) -> tuple[Any, str]:
+def _read(path: Path) -> tuple[Any, dict[str, int], str]:
+    """The front matter, the line of each of its keys, and the body."""
     try:
         text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
@@ -77,15 +102,16 @@ def _read(path: Path) -> tuple[Any, str]:
         hint = "Start the file with a line of ---, then the settings, then another line of ---."
         raise ConfigError("the front matter is missing or never ends", path=path, line=1, hint=hint)
     try:
-        table = yaml.safe_load(found[1])
+        loader = _Loader(found[1])
+        table = loader.get_single_data()
     except (yaml.YAMLError, RecursionError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
         message = f"the front matter is not valid YAML: {getattr(error, 'problem', None) or type(error).__name__}"
-        hint = "Indent with spaces, and quote any text that holds a colon."
+        hint = "Give each key once, indent with spaces, and quote any text that holds a colon."
         raise ConfigError(message, path=path, line=mark.line + 1 if mark else 1, hint=hint) from None
     if not isinstance(table, dict | None):
         raise ConfigError("the front matter is not a table", path=path, line=2, hint="Write `name: value` lines.")
-    return table or {}, text[found.end() :].strip()
+    return table or {}, loader.lines, text[found.end() :].strip()
 
 
 def _judge(front: FrontMatter, member: Any, path: Path) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from difflib import get_close_matches
 from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field, StringConstraints
@@ -71,11 +72,12 @@ def api_key_of(model: Model) -> str:
     variable = model.api_key_env or f"{provider.prefix}_API_KEY"
     key = (model.api_key or "").strip() or os.environ.get(variable, "").strip()
     if not key and (model.api_key_env or (provider.needs_key and not model.base_url)):
+        misspelt = get_close_matches(model.provider, PROVIDERS, n=1) if model.provider not in PROVIDERS else []
         # A key pasted where its variable's name belongs must not be repeated.
         shown = variable if variable.isidentifier() and variable.isupper() else "the variable that api_key_env names"
         raise MissingAPIKeyError(
             f"no API key for {model.provider}: {shown} is not set",
-            hint="Export it. On a platform, store it with `osmosis secrets`.",
+            hint=f"Did you mean {misspelt[0]}?" if misspelt else "Export it. On a platform, use `osmosis secrets`.",
         )
     register(key)
     if not (key.isascii() and key.isprintable()):

@@ -25,7 +25,9 @@ Form = TypeVar("Form", bound=BaseModel)
 MOST_MARKS = 500  # objects and tags in one reply; each costs a pass over it
 _PROSE = ("explanation", "reason", "reasoning", "think")
 _THINKING = ("think", "thinking")
-_MARK = re.compile(r"""\{\s*"|<(/?)([\w-]{1,64})>""")
+_MARK = re.compile(r"""\{\s*["']|<(/?)([\w-]{1,64})>""")
+_FLAT_OBJECT = re.compile(r"\{[^{}]{1,20000}\}")
+_OPENS_WITH_PROSE = re.compile(rf'\{{\s*"({"|".join(_PROSE)})"')
 _FENCE = re.compile(r"\w+-[0-9a-f]{12}")
 _SPELLING = re.compile(r"""\\[nrt]|[\s\\"'`]|\.0+(?!\d)""")
 
@@ -42,6 +44,11 @@ class _Material:
 
     def holds(self, text: str) -> bool:
         return bool(self._squeezed) and _SPELLING.sub("", text).lower() in self._squeezed
+
+    def holds_each(self, values: dict[str, Any]) -> bool:
+        """The same members in any order."""
+        members = (f"{name}:{json.dumps(value, ensure_ascii=False, default=str)}" for name, value in values.items())
+        return all(map(self.holds, members))
 
 
 def read_verdict(reply: str, form: type[Form], material: Iterable[str] = ()) -> Form:
@@ -60,48 +67,64 @@ def _scan(reply: str, fields: Collection[str], material: _Material) -> tuple[lis
     """The candidate verdicts after the last end of thinking, and the thinking."""
     objects: list[dict[str, Any]] = []
     tags: list[tuple[str, str]] = []
-    thought, thinking = "", reply.lstrip().startswith(("<think>", "<thinking>"))
-    for name, value, start, end in _marks(reply, {*fields, *_PROSE} - set(_THINKING)):
+    thought, doubt = "", "never stops thinking" if reply.lstrip().startswith(("<think>", "<thinking>")) else ""
+    names = {name.lower(): name for name in (*_PROSE, *fields)}
+    for name, value, start, end in _marks(reply, names.keys() - set(_THINKING)):
         if name == "/think":  # it may stand alone: some chat templates open the block in the prompt
-            objects, tags, thought, thinking = [], [], reply[:start].strip(), False
+            objects, tags, thought, doubt = [], [], reply[:start].strip(), ""
+        elif not name and value is None:
+            doubt = doubt or ("is broken JSON" if _OPENS_WITH_PROSE.match(reply, start) else "")
         elif material.holds(reply[start:end]):
             continue
         elif name:
-            tags.append((name, value))
-        elif _decides(value, fields):
-            objects.append(value)
-    if thinking:
-        raise Unusable("the reply never stops thinking")
+            tags.append((names[name], value))
+        elif _decides(values := _members(value, names), fields) and not material.holds_each(values):
+            objects.append(values)
+    if doubt:
+        raise Unusable(f"the reply {doubt}")
     if _decides(dict(tags), fields):
         objects.append(_unambiguous(tags))
     return objects, re.sub(r"^<think(ing)?>\s*", "", thought)
 
 
-def _marks(reply: str, names: Collection[str]) -> Iterator[tuple[str, Any, int, int]]:
-    """(name, value, start, end) of each outermost tag in `names`, JSON object (no name) and end of thinking."""
-    decoder, position = json.JSONDecoder(strict=False, object_pairs_hook=_unambiguous), 0
-    wanted = {name.lower(): name for name in names}
-    budget = MOST_MARKS
+def _marks(reply: str, tags: Collection[str]) -> Iterator[tuple[str, Any, int, int]]:
+    """(name, value, start, end) of each outermost tag in `tags`, object (no name) and end of thinking."""
+    position, budget = 0, MOST_MARKS
     while mark := _MARK.search(reply, position):
         position, closing, tag = mark.end(), mark[1], (mark[2] or "").lower()
         if closing and tag in _THINKING:
             yield "/think", None, mark.start(), position
-        elif closing or (tag and tag not in wanted and not _FENCE.fullmatch(tag)):
+        elif closing or (tag and tag not in tags and not _FENCE.fullmatch(tag)):
             continue
         elif not tag:
-            try:
-                value, position = decoder.raw_decode(reply, mark.start())
-                yield "", value, mark.start(), position
-            except (json.JSONDecodeError, RecursionError):
-                pass
-            except ValueError as error:  # a key given twice, or a number of endless digits
-                raise Unusable(str(error)[:80]) from None
+            value, position = _object_at(reply, mark.start())
+            yield "", value, mark.start(), position
         elif (close := reply.find(f"</{mark[2]}>", position)) >= 0:
-            value, position = reply[position:close].strip(), close + len(mark[0]) + 1
-            if tag in wanted:  # else it is our own fence, echoed with the material inside
-                yield wanted[tag], value, mark.start(), position
+            text, position = reply[position:close].strip(), close + len(mark[0]) + 1
+            if tag in tags:  # else it is our own fence, echoed with the material inside
+                yield tag, text, mark.start(), position
         if (budget := budget - 1) < 0:
             raise Unusable("the reply is a heap of tags and braces")
+
+
+def _object_at(reply: str, start: int) -> tuple[dict[str, Any] | None, int]:
+    """The object that starts here, in JSON's spelling or in Python's, and where it ends."""
+    try:
+        return json.JSONDecoder(strict=False, object_pairs_hook=_unambiguous).raw_decode(reply, start)
+    except (json.JSONDecodeError, RecursionError):
+        flat = _FLAT_OBJECT.match(reply, start)
+    except ValueError as error:  # a key given twice, or a number of endless digits
+        raise Unusable(str(error)[:80]) from None
+    value = _literal(flat[0], False) if flat else None
+    return (value, flat.end()) if flat and isinstance(value, dict) else (None, start + 1)
+
+
+def _members(value: dict[str, Any], names: dict[str, str]) -> dict[str, Any]:
+    """With the form's spelling of each key, and without a wrapper such as {"verdict": ...}."""
+    if len(value) == 1:
+        ((key, inner),) = value.items()
+        value = inner if isinstance(inner, dict) and str(key).lower() not in names else value
+    return _unambiguous([(names.get(str(key).lower(), key), member) for key, member in value.items()])
 
 
 def _decides(values: Collection[str], fields: Collection[str]) -> bool:

@@ -1,0 +1,1 @@
+from tests.judges.fixtures import server  # noqa: F401
