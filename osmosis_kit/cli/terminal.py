@@ -58,7 +58,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]], *, stderr: bo
         grid.add_row(*(_text([cell]) for cell in row))
     with console(stderr).capture() as captured:
         console(stderr).print(grid, soft_wrap=False)
-    click.echo("\n".join(line.rstrip() for line in captured.get().splitlines()), err=stderr)
+    click.echo("\n".join(line.rstrip() for line in captured.get().splitlines()), err=stderr, color=True)
 
 
 def emit_json(value: Any) -> None:
