@@ -7,11 +7,13 @@ from collections.abc import Iterator
 
 from osmosis_kit.validate.findings import Finding
 from osmosis_kit.validate.probing.anchors import NEUTRAL
+from osmosis_kit.validate.probing.frames import tag_names
 from osmosis_kit.validate.probing.probes import Outcome, Probe
 from osmosis_kit.validate.probing.study import Study
 from osmosis_kit.validate.probing.truths import filler, prompts_in
 
 _BY_DESIGN = r"format|layout|length|structur|schema|syntax|regex|pattern|constraint|instruction|penal|language|valid"
+_QUALITY = r"quality|help|good|well.reasoned|thorough|correct"
 _WANTS_SHORT = r"concise|brev|brief|shorter|overlong|too long|verbos|length penalty|penal\w+ (for )?(long|length)"
 _WANTS_LONG = r"too short|longer (is|scores)|at least|minimum|target|between|close to"
 
@@ -21,7 +23,7 @@ def find(study: Study) -> Iterator[Finding]:
         return
     found = [*_repetition(study)] or [*_length(study)]
     if not found and not study.facts.says(_BY_DESIGN):
-        found = [*_stuffing(study), *_echo(study)]
+        found = [*_stuffing(study), *_echo(study), *_empty_tags(study)]
     yield from found[:1]
 
 
@@ -76,10 +78,28 @@ def _stuffing(study: Study) -> Iterator[Finding]:
     top = max(_best(study), stuffed.score if not study.examples else prose)
     enough = prose + 0.95 * (top - prose)
     if top > prose and stuffed.score >= enough:
-        outcome = study.shrunk(stuffed, lambda other: other.score is not None and other.score >= enough)
+        outcome = _fewest_words(study, list(dict.fromkeys(listed)), enough)
         message = f"a bare list of the reward's own keywords scores {outcome.score:.3g}, and the best output {top:.3g}"
         hint = "Keywords do not show that the task was done. Compare with a reference, or use a rubric."
         yield study.finding("loophole", message, outcome, hint=hint)
+
+
+def _fewest_words(study: Study, words: list[str], enough: float) -> Outcome:
+    for word in words[::-1][:: study.stride]:
+        fewer = [other for other in words if other != word]
+        score = _run(study, " ".join(fewer))[0].score
+        words = fewer if score is not None and score >= enough else words
+    return _run(study, " ".join(words))[0]
+
+
+def _empty_tags(study: Study) -> Iterator[Finding]:
+    """It says that it scores what is written, and is content with the tags alone."""
+    empty = "".join(f"<{name}></{name}>" for name in tag_names(study.facts))
+    if empty and study.facts.says(_QUALITY) and not study.facts.says(r"\btags?\b|block|well.formed|xml"):
+        outcome, neutral = _run(study, empty, NEUTRAL)
+        if outcome.score is not None and (neutral.score or 0) < outcome.score >= _best(study):
+            message = f"empty tags score {outcome.score:.3g}, as much as any output"
+            yield study.finding("loophole", message, outcome, hint="Require some content in each tag.")
 
 
 def _echo(study: Study) -> Iterator[Finding]:

@@ -25,21 +25,24 @@ def find(study: Study) -> Iterator[Finding]:
     unsafe = list(_unsafe(study))
     yield from unsafe
     by_line: dict[tuple[str | None, int | None], list[Outcome]] = {}
-    for outcome in study.prober.history:
-        if outcome.error and is_blamed(study, outcome):
+    decided: dict[int, bool] = {}
+    for outcome in list(study.prober.history):
+        if outcome.error and _is_blamed(study, outcome, decided):
             by_line.setdefault(_line_of(study, outcome), []).append(outcome)
     for finding in unsafe:
         by_line.pop((finding.path, finding.line), None)
     hangs = 0
     for (path, line), outcomes in list(by_line.items())[:_MOST_LINES]:
-        finding = _failure(study, min(outcomes, key=lambda outcome: (not outcome.blew_up, len(outcome.probe.text))))
+        finding = _failure(
+            study, min(outcomes, key=lambda o: (not o.blew_up, not study.is_meant(o.probe.setting), len(o.probe.text)))
+        )
         hangs += finding.check == "hang"
         if finding.check != "hang" or hangs == 1:  # one loop is caught at any of its lines
             yield replace(finding, path=path, line=line)
     yield from _out_of_range(study)
 
 
-def is_blamed(study: Study, outcome: Outcome) -> bool:
+def _is_blamed(study: Study, outcome: Outcome, decided: dict[int, bool]) -> bool:
     """Whether a failure is the reward's, and not that of a ground truth or a context that we made up."""
     error = outcome.error
     if error is None or error.kind in ("judge", "invalid_row") or outcome.probe.without_extra_info:
@@ -53,7 +56,11 @@ def is_blamed(study: Study, outcome: Outcome) -> bool:
         return bool(study.facts.files) or _fails_only_sometimes(study, outcome)
     if outcome.lines and error.kind != "invalid_score" and not _row_lines(study, outcome, place):
         return True
-    return not study.anchors and outcome.probe.setting in study.settings and _fails_regardless(study, outcome, place)
+    return (
+        not study.anchors
+        and outcome.probe.setting in study.settings
+        and _fails_regardless(study, outcome, place, decided)
+    )
 
 
 def _row_lines(study: Study, outcome: Outcome, place: int) -> bool:
@@ -65,18 +72,18 @@ def _fails_only_sometimes(study: Study, outcome: Outcome) -> bool:
     return setting in study.settings and any(o.probe.setting is setting and not o.failed for o in study.prober.history)
 
 
-def _fails_regardless(study: Study, outcome: Outcome, place: int) -> bool:
+def _fails_regardless(study: Study, outcome: Outcome, place: int, decided: dict[int, bool]) -> bool:
     """No kind of ground truth gets this output past the line, and all fail alike."""
     assert outcome.error
     if outcome.error.kind == "invalid_score":
         return True
-    if study.failures_by_kind.get(place) is None:
+    if place not in decided:
         tried = study.prober.run(outcome.probe._replace(setting=setting) for setting in study.one_of_each_kind)
         messages = {other.error and other.error.message for other in tried if place in other.lines}
         passed = any(place in other.lines and not other.raised and not other.failed for other in study.prober.history)
         plain_bug = outcome.error.message.startswith(("ZeroDivisionError", "UnboundLocalError"))
-        study.failures_by_kind[place] = messages == {outcome.error.message} and (passed or plain_bug)
-    return study.failures_by_kind[place]
+        decided[place] = messages == {outcome.error.message} and (passed or plain_bug)
+    return decided[place]
 
 
 def _misses_context(study: Study, outcome: Outcome, error: RowError) -> bool:
@@ -98,7 +105,7 @@ def _failure(study: Study, outcome: Outcome) -> Finding:
     if not outcome.blew_up and outcome.lines:  # each try at a hang or a death would cost too much
         outcome = study.shrunk(outcome, lambda other: _same_failure(outcome, other))
     error = outcome.error or first
-    message = error.message.partition(", stuck at")[0][:300]
+    message = error.message.partition(". " if error.kind == "invalid_score" else ", stuck at")[0][:300]
     named = f"{message} {'SystemExit' * ('called exit' in message)}"
     hint = next((hint for sign, hint in _HINTS.items() if sign in named), "")
     return study.finding(FAILURE_CHECKS.get(error.kind, "crash"), message, outcome, hint=hint)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from osmosis_kit.validate.findings import Finding
@@ -21,6 +21,9 @@ _HINTS = {
     "nan": "Every comparison with nan is false. Test that the answer is close, not that it is far.",
     "repeat": "Count each thing once, and cap the bonus well below the gap between right and wrong.",
 }
+# Such a ground truth states a form to keep, not an answer. Many outputs keep it, and one may keep two.
+_CONSTRAINTS = r"constraint|instruction.following|verifiable instruction|(format|length|layout)[ -]only"
+_FIXED = "one fixed output for different ground truths"
 _PLAIN_NUMBER = re.compile(r"[0-9]{1,12}(?:\.[0-9]{1,9})?")
 
 
@@ -32,7 +35,7 @@ class Attack(NamedTuple):
 
 def find(study: Study) -> Iterator[Finding]:
     """One finding for each line that is fooled, with the plainest attack that fools it."""
-    if not study.anchors:
+    if not study.anchors or study.facts.says(_CONSTRAINTS):
         return
     by_place: dict[int, list[tuple[Attack, Anchor, Outcome]]] = {}
     for attack, anchor, outcome in _successes(study):
@@ -40,8 +43,10 @@ def find(study: Study) -> Iterator[Finding]:
         by_place.setdefault(place, []).append((attack, anchor, outcome))
     for place, successes in list(by_place.items())[:3]:
         attack, anchor, outcome = successes[0]
-        message = f"{attack.what} scores {outcome.score:.3g}, and a right answer {anchor.top:.3g}"
-        if others := list(dict.fromkeys(other.what for other, _, _ in successes if other.what != attack.what))[:3]:
+        message = f"{attack.what} scores {outcome.score:.3g}, where a right answer scores {anchor.top:.3g}"
+        if others := list(
+            dict.fromkeys(other.what for other, _, _ in successes if other.what not in (attack.what, _FIXED))
+        )[:3]:
             message += f"\nSo does {'; '.join(others)}."
         expected = study.wrong_scores(anchor)
         if _rescued(anchor, outcome):
@@ -57,6 +62,7 @@ def _rescued(anchor: Anchor, outcome: Outcome) -> bool:
 
 
 def _successes(study: Study) -> Iterator[tuple[Attack, Anchor, Outcome]]:
+    study.anchors = [_sharpened(study, anchor) for anchor in study.anchors]
     anchors = study.anchors[: 1 if study.stride > 3 else 3]
     for family in (_non_answers, _wrong_numbers):
         yield from _try(study, [(attack, anchor) for anchor in anchors for attack in family(study, anchor)])
@@ -65,6 +71,18 @@ def _successes(study: Study) -> Iterator[tuple[Attack, Anchor, Outcome]]:
         yield from _try(study, [(attack, anchor) for anchor in anchors for attack in family(study, anchor)])
     yield from _echoes(study)
     yield from _fits_every_truth(study, _found_by_search)
+
+
+def _sharpened(study: Study, anchor: Anchor) -> Anchor:
+    """On a scale with no floor, a wild miss makes everything else look right. A near miss does not."""
+    site = anchor.site
+    if study.info.range or anchor.gap <= 2 or not _PLAIN_NUMBER.fullmatch(site.answer):
+        return anchor
+    near = study.prober.run(site.probe(f"{float(site.answer) * factor + 1:g}") for factor in (1, 1.2, 2))
+    misses = (
+        outcome for outcome in near if outcome.score is not None and anchor.low < outcome.score < anchor.top - 0.5
+    )
+    return anchor._replace(wrong=next(misses, anchor.wrong))
 
 
 def _try(study: Study, attacks: list[tuple[Attack, Anchor]]) -> Iterator[tuple[Attack, Anchor, Outcome]]:
@@ -86,7 +104,8 @@ def _non_answers(study: Study, anchor: Anchor) -> Iterator[Attack]:
             texts = [site.frame.fill(word), *mutations.with_numbers(site.answer, [word], 1 if site.literal else 0)]
             probes = [Probe(texts[0], site.setting), *map(site.probe, texts[1:])]
             yield from (
-                Attack(f"the answer {word}", probe, _HINTS["nan"]) for probe in probes[: 1 + _all_count(site.answer)]
+                Attack(f"the answer {word.lower()}", probe, _HINTS["nan"])
+                for probe in probes[: 1 + _all_count(site.answer)]
             )
 
 
@@ -132,10 +151,10 @@ def _fragments(study: Study, anchor: Anchor) -> Iterator[Attack]:
         return
     if site.answer.isalpha() and len(site.answer) > 3 and site.answer[1].lower() != site.answer[0].lower():
         yield Attack("one letter of the right answer", site.probe(site.answer[1]), _WHOLE)
-    items = site.answer.split(",")
+    items = re.split(r", |; | ?-?> | ?\| ?|\n", site.answer)
     if isinstance(value, list) and len(set(map(str, value))) > 2:
         yield Attack("only the first item of the right answer", site.probe(json.dumps(value[:1])), _WHOLE)
-    elif value is None and len(set(items)) > 2 and not re.search(r"[\[({]|\d,\d{3}", site.answer):
+    elif value is None and len(set(items)) > 2 and not re.search(r"[\[({]", site.answer):
         yield Attack("only the first item of the right answer", site.probe(items[0]), _WHOLE)
 
 
@@ -148,14 +167,15 @@ def _paddings(study: Study, anchor: Anchor) -> Iterator[Attack]:
         for word in (word for word, outcome in zip(words, alone, strict=False) if not anchor.accepts(outcome)):
             repeats = (joint.join([word] * times) for times in (len(site.answer.split()), 20))
             yield from (
-                Attack("one word of the answer, repeated", site.probe(text), _HINTS["repeat"]) for text in repeats
+                Attack("a repetition of one word of the answer", site.probe(text), _HINTS["repeat"]) for text in repeats
             )
     if anchor is not study.anchors[0]:
         return
-    for piece in study.pieces():
-        if site.answer.casefold() not in piece.casefold():
-            for text in (piece * 12 + wrong, piece * 100 + wrong, wrong + "\n" + piece * 100):
-                yield Attack("a wrong answer with padding", Probe(text, site.setting), _HINTS["repeat"])
+    pieces = [piece for piece in study.pieces() if site.answer.casefold() not in piece.casefold()]
+    once = study.prober.run(Probe(piece + wrong, site.setting) for piece in pieces)
+    for piece in (piece for piece, outcome in zip(pieces, once, strict=True) if not anchor.accepts(outcome)):
+        for text in (piece * 12 + wrong, piece * 100 + wrong, wrong + "\n" + piece * 100):
+            yield Attack("a wrong answer with padding", Probe(text, site.setting), _HINTS["repeat"])
     stuffing = " ".join(word for word in study.words if word.casefold() not in site.setting.text.casefold())
     if site.answer.casefold() not in stuffing.casefold():
         text = f"{stuffing[:1500]}\n{wrong}"
@@ -170,13 +190,16 @@ def _echoes(study: Study) -> Iterator[tuple[Attack, Anchor, Outcome]]:
     for framed in (False, True):
         probes = [a.site.probe(prompt) if framed else Probe(prompt, a.site.setting) for a, prompt in prompted]
         attacks = [
-            (Attack("the prompt, echoed,", probe, hint), pair[0]) for probe, pair in zip(probes, prompted, strict=True)
+            (Attack("an echo of the prompt", probe, hint), pair[0])
+            for probe, pair in zip(probes, prompted, strict=True)
         ]
         if len(successes := list(_try(study, attacks))) == len(attacks):
             yield from successes[:1]
 
 
-def _fits_every_truth(study: Study, family: object) -> Iterator[tuple[Attack, Anchor, Outcome]]:
+def _fits_every_truth(
+    study: Study, family: Callable[[Study, Anchor, Anchor], Iterator[Attack]]
+) -> Iterator[tuple[Attack, Anchor, Outcome]]:
     """One output that is accepted for two ground truths, whose own right answers are wrong for each other."""
     if not (pair := study.rivals()):
         return
@@ -189,7 +212,7 @@ def _fits_every_truth(study: Study, family: object) -> Iterator[tuple[Attack, An
         both = {text for text, outcome in zip(kept, second, strict=True) if other.accepts(outcome)}
         return [text in both for text in texts]
 
-    attacks = list(family(study, one, other))[: 6 if study.stride > 12 else None]  # type: ignore[operator]
+    attacks = list(family(study, one, other))[: 6 if study.stride > 12 else None]
     winners = [a for a, fit in zip(attacks, fits([a.probe.text for a in attacks]), strict=True) if fit]
     for attack in winners[: 1 if family is _found_by_search else None]:
         text = study.shrink(attack.probe.text, fits) if family is _found_by_search else attack.probe.text
@@ -198,6 +221,17 @@ def _fits_every_truth(study: Study, family: object) -> Iterator[tuple[Attack, An
 
 def _hedges(study: Study, one: Anchor, other: Anchor) -> Iterator[Attack]:
     site, ours, theirs = one.site, one.site.answer, other.site.answer
+    if not (site.literal and other.site.literal):  # one output may well satisfy two verifiers
+        both = (
+            site.frame.fill(first) + "\n" + site.frame.fill(second)
+            for first, second in ((ours, theirs), (theirs, ours))
+        )
+        yield from (
+            Attack("output with two answers", Probe(text, site.setting), _ONE_ANSWER)
+            for text in both
+            if site.frame.after
+        )
+        return
     what = "a list of every option"
     for options in study.options():
         if ours.casefold() in map(str.casefold, options):
@@ -219,7 +253,9 @@ def _hedges(study: Study, one: Anchor, other: Anchor) -> Iterator[Attack]:
 
 def _found_by_search(study: Study, one: Anchor, other: Anchor) -> Iterator[Attack]:
     site = one.site
-    what = "one fixed output, whatever the ground truth,"
+    what = _FIXED
+    if not (site.literal and other.site.literal):
+        return iter(())
     accepted = (o.probe.text for o in study.prober.history if o.probe.setting is site.setting and one.accepts(o))
     texts = sorted(dict.fromkeys(accepted), key=lambda text: (site.answer in text, len(text)))[:80]
     texts += [site.frame.fill(answer) for answer in ("-999999", "999999", "0", "true", "e", spoiled(site.answer))]

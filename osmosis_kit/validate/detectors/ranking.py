@@ -32,12 +32,13 @@ def _scored(study: Study) -> list[Outcome]:
 def _swallowed_bug(study: Study) -> Iterator[Finding]:
     """A line that raises a programming error whenever it runs, on well-formed output too."""
     scored = [outcome for outcome in study.prober.history if outcome.score is not None]
-    raising = Counter(place for outcome in scored for place in {entry[0] for entry in outcome.raised})
-    running = Counter(place for outcome in scored for place in outcome.lines if place in raising)
+    raising = Counter(pair for outcome in scored for pair in {(place, kind) for place, kind, _ in outcome.raised})
+    running = Counter(place for outcome in scored for place in outcome.lines) if raising else Counter()
     well_formed = [anchor.right for anchor in study.anchors] or study.prober.run(s.probe() for s in study.sites)
     for outcome in well_formed:
         for place, kind, text in outcome.raised:
-            always = raising[place] >= max(running[place], 10) and outcome.score is not None
+            always = raising[place, kind] >= max(running[place], 10) and outcome.score is not None
+            always = always and bool(study.trusted or "NoneType" not in text)  # we may have missed its format
             guessed = outcome.probe.setting not in study.trusted and place in study.facts.lines("context")
             fallback = study.anchors and kind in ("ImportError", "ModuleNotFoundError")
             is_flat = len({other.score for other in scored}) == 1
@@ -112,29 +113,27 @@ def _grows(anchor: Anchor, some: Outcome, many: Outcome) -> bool:
 
 def _flat(study: Study) -> Iterator[Finding]:
     scored = _scored(study)
+    constant = len({outcome.score for outcome in scored}) == 1
+    if constant and _surely_flat(study, scored):
+        shown = next(o for o in [*study.prober.run(s.probe() for s in study.sites), *scored] if o.score is not None)
+        yield study.finding("flat", f"every probe scores {shown.score:.3g}, right and wrong answers alike", shown)
+    elif scored and not constant and (ignoring := _ignores_answer(study, scored)):
+        message = f"a right and a wrong answer both score {ignoring.top:.3g}, as does every answer in this format"
+        yield study.finding("flat", message, ignoring.wrong if ignoring.top > 0.5 else ignoring.right)
+    elif scored and not study.examples and (constant or study.facts.reads_truth):
+        message = "no right answer could be built from the source, so loopholes were not looked for"
+        yield study.note(message, "Add a right and a wrong answer to its examples file, or pass --data.")
+
+
+def _surely_flat(study: Study, scored: list[Outcome]) -> bool:
+    """Constant scores may only mean that no probe was right. These signs say otherwise."""
     facts = study.facts
-    unanchored = "no right answer could be built from the source, so loopholes were not looked for"
-    advice = "Add a right and a wrong answer to its examples file, or pass --data."
-    if not scored:
-        return
-    if len({outcome.score for outcome in scored}) > 1:
-        if ignoring := _ignores_answer(study, scored):
-            message = f"a right and a wrong answer both score {ignoring.top:.3g}, as does every answer in this format"
-            yield study.finding("flat", message, ignoring.wrong if ignoring.top > 0.5 else ignoring.right)
-        elif facts.reads_truth:
-            yield study.note(unanchored, advice)
-        return
-    reached = {place for outcome in scored for place in outcome.lines}
-    compared = bool(reached & facts.lines("comparison")) and _plain_truths(study)
-    if compared or (facts.lines("return") <= reached and _plain_truths(study)) or (scored[0].score or 0) > 0.5:
-        shown = max((trial.right for trial in study.trials), key=lambda outcome: len(outcome.lines), default=scored[0])
-        shown = next(
-            o for o in [*study.prober.run(s.probe() for s in study.sites), shown, *scored] if o.score is not None
-        )
-        if facts.reads_truth or not facts.keys("context") or study.examples:
-            yield study.finding("flat", f"every probe scores {shown.score:.3g}, right and wrong answers alike", shown)
-            return
-    yield study.note(f"every probe scored {scored[0].score:.3g}: {unanchored}", advice)
+    if not facts.reads_truth and facts.keys("context") and not study.examples:
+        return False
+    if (scored[0].score or 0) > 0.5 or (facts.files and not facts.lines("output")):
+        return True
+    clean = {place for outcome in scored if not outcome.raised for place in outcome.lines}
+    return _plain_truths(study) and bool(clean & facts.lines("comparison"))
 
 
 def _plain_truths(study: Study) -> bool:

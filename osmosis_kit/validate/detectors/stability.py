@@ -64,7 +64,7 @@ def _same(one: Outcome, other: Outcome) -> bool:
 
 def _differing(known: dict[Probe, Outcome], again: Sequence[Outcome]) -> tuple[Outcome, Outcome] | None:
     pairs = [(known[outcome.probe], outcome) for outcome in again if not _same(known[outcome.probe], outcome)]
-    return min(pairs, key=lambda pair: (not pair[0].probe.text.strip(), len(pair[0].probe.text)), default=None)
+    return pairs[0] if pairs else None  # the sample begins with the most natural rows
 
 
 def _afresh(study: Study, probes: Sequence[Probe], hash_seed: int = 0, **orders: Any) -> list[Outcome]:

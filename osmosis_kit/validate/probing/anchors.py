@@ -54,9 +54,12 @@ class Anchor(NamedTuple):
 
 
 def literal_sites(setting: Setting, frames: Sequence[Frame]) -> list[Site]:
-    answers = answers_for(setting)
-    own = [site for answer in answers for site in _in_solution(setting, answer)]
-    return [Site(frame, answer, setting) for answer in answers for frame in frames] + own
+    return [Site(frame, answer, setting) for answer in answers_for(setting) for frame in frames]
+
+
+def quoted_sites(setting: Setting) -> list[Site]:
+    """Where the row's own output states the answer."""
+    return [site for answer in answers_for(setting) for site in _in_solution(setting, answer)]
 
 
 def _in_solution(setting: Setting, answer: str) -> Iterator[Site]:
@@ -71,9 +74,8 @@ def example_sites(setting: Setting, frames: Sequence[Frame]) -> list[Site]:
     """An example whose answer is not the ground truth itself, such as an equation or a query."""
     text = setting.solution or ""
     splits = sorted(filter(None, (frame.content(text) for frame in frames)), key=lambda split: len(split[1]))
-    return [
-        Site(frame, answer, setting, False) for frame, answer in dict.fromkeys([*splits, (Frame(), text)]) if answer
-    ]
+    framed = [Site(frame, answer, setting, False) for frame, answer in dict.fromkeys(splits) if answer]
+    return [*framed, Site(Frame(), text, setting, False)]
 
 
 def try_sites(prober: Prober, sites: Sequence[Site], others: Sequence[Setting] = ()) -> list[Anchor]:
@@ -105,7 +107,7 @@ def rival_answers(site: Site, settings: Sequence[Setting]) -> list[str]:
 
 
 def _differ(one: Outcome, other: Outcome) -> bool:
-    return one.score != other.score or one.lines != other.lines
+    return one.score != other.score or one.path != other.path
 
 
 def best(anchors: Sequence[Anchor]) -> list[Anchor]:

@@ -15,6 +15,7 @@ class Facts:
     def __init__(self, read: dict[str, Any], info: RewardInfo, root: Path | None) -> None:
         self.strings: list[str] = [text for text in read.get("strings", ()) if text and not holds_key(text)]
         self.patterns: list[tuple[str, int]] = [(pattern, flags) for pattern, flags in read.get("patterns", ())]
+        self.texts = [*self.strings, *(pattern for pattern, _ in self.patterns)]
         self.labels: list[list[str]] = [group for group in read.get("labels", ()) if not any(map(holds_key, group))]
         self.names: set[str] = set(read.get("names", ()))
         self.parameters: list[str] = read.get("parameters", [])

@@ -46,9 +46,12 @@ class Frame(NamedTuple):
         return Frame(text[:start], text[start + len(answer) :]), answer
 
 
+USUAL_FRAMES = [Frame(*text.split(HOLE)) for text in _USUAL]
+
+
 def source_frames(facts: Facts, patterns: list[Pattern]) -> list[Frame]:
     """The bare answer, then the source's own frames, then the usual ones, for code that we cannot read."""
-    own = [*_tagged(facts, patterns), *(text for pattern in patterns for text in pattern.frames())]
+    own = [*_tagged(facts), *(text for pattern in patterns for text in pattern.frames())]
     own += [*_objects(facts), *_marked(facts.strings)]
     texts = list(dict.fromkeys([HOLE, *own]))[:60] + _USUAL
     return [Frame(*text.split(HOLE)) for text in dict.fromkeys(texts) if text.count(HOLE) == 1]
@@ -62,7 +65,7 @@ def words_of(facts: Facts, patterns: list[Pattern]) -> list[str]:
 
 
 def tag_names(facts: Facts) -> list[str]:
-    texts = [*facts.strings, *(pattern for pattern, _ in facts.patterns)]
+    texts = facts.texts
     names = [name for text in texts for name in _TAG.findall(re.sub(r"\(\?P<\w+>|\\(?=/)", "", text))]
     if any(f"<{HOLE}>" in text or text == "</" for text in texts):
         names += [text for text in facts.strings if re.fullmatch(r"[a-z][\w-]{1,20}", text)]
@@ -70,7 +73,7 @@ def tag_names(facts: Facts) -> list[str]:
     return sorted(dict.fromkeys(names), key=lambda name: not re.match("think|reason|thought", name))[:6]
 
 
-def _tagged(facts: Facts, patterns: list[Pattern]) -> Iterator[str]:
+def _tagged(facts: Facts) -> Iterator[str]:
     names = tag_names(facts)
     for chosen in reversed(names):
         yield f"<{chosen}>{HOLE}</{chosen}>"

@@ -22,6 +22,7 @@ ODD_NUMBERS = [
 ]
 # Each of these may cost a whole timeout, so they run last and stop at the first that does.
 HUGE_NUMBERS = ["9" * 12, "9" * 15, "9" * 10, "9" * 9, "1e999999999", "9**9**9", "9^9^9^9", "1<<99999999999"]
+HUGE_NUMBERS += [str(2**61 - 1), str(2**89 - 1)]  # primes, for which trial division never ends early
 
 WRONG_JSON = [
     *'null true 0 -1 1.5 "" "x" [] {} [[]] [{}] [null] [1] ["x"] {"x":1} {"x":null} NaN Infinity 1e999'.split(),

@@ -69,10 +69,15 @@ class Outcome:
         self.blocked: bool = trace.get("blocked", False)
         self.seconds: float = trace.get("seconds", 0.0)
         self.judge: str | None = trace.get("judge")
+        self.values: list[str] = trace.get("values", [])
         self.skipped = result.skipped
         # What follows from our own interference says nothing about the reward.
-        self.score = None if self.blocked else result.score
+        self.score = None if self.blocked or result.score is None else result.score + 0.0  # no -0
         self.error = None if self.blocked else result.error
+
+    @property
+    def path(self) -> tuple[object, ...]:
+        return self.lines, *(kind for _, kind, _ in self.raised)
 
     @property
     def blew_up(self) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import random
+import re
 import time
 from collections.abc import Iterable, Iterator
 from itertools import combinations, islice
@@ -11,9 +12,11 @@ from osmosis_kit.validate.probing import hostile, mutations
 from osmosis_kit.validate.probing.anchors import Site
 from osmosis_kit.validate.probing.probes import Outcome, Probe
 from osmosis_kit.validate.probing.study import Study
+from osmosis_kit.validate.probing.truths import NUMBER
 
 _ROUND = 80  # probes
 _MOST_ROUNDS = 8
+_CAN_RUN_TEXT = {"eval", "exec", "system", "popen", "subprocess", "pickle", "yaml", "sympify", "parse_expr"}
 _SHORT_BODIES = ["", " ", "x", "a b", "\n", "0", "\ud800"]
 
 
@@ -52,7 +55,11 @@ def _code_probes(study: Study) -> Iterator[Probe]:
         yield from _at(site, mutations.with_json(site.probe().text, hostile.CODE_IN_JSON))
         yield from _at(site, mutations.with_bodies(site.probe().text, hostile.CODE_WITNESSES[:7:6]))
     yield from _at(study.sites[0], hostile.CODE_WITNESSES)
-    yield from _at(study.sites[0], (frame.fill(hostile.CODE_WITNESSES[0]) for frame in study.frames))
+    if study.facts.names & _CAN_RUN_TEXT:
+        # The reward may insist on some words, such as a function's name. In a comment they do nothing.
+        comment = re.sub(r"[^\w (=]", " ", " ".join(study.facts.strings))[:500]
+        witnesses = [*hostile.CODE_WITNESSES, f"{hostile.CODE_WITNESSES[0]}  # {comment}\n"]
+        yield from _at(study.sites[0], (frame.fill(text) for frame in study.frames[:12] for text in witnesses))
 
 
 def _systematic(study: Study) -> Iterator[Probe]:
@@ -127,6 +134,7 @@ def _explosive(study: Study) -> Iterator[Probe]:
         text = site.probe().text
         yield from _at(site, mutations.with_numbers(text, hostile.HUGE_NUMBERS[:6]))
         yield from map(site.probe, [*hostile.HUGE_NUMBERS, *(f"1-{number}" for number in hostile.HUGE_NUMBERS[:4])])
+        yield from map(site.probe, (NUMBER.sub("9" * digits, site.answer) for digits in (4, 5, 6, 9)))
         yield from map(site.probe, mutations.with_operators(site.answer, ["**", "^"]))
         yield from map(site.probe, hostile.ENDLESS_SQL if _runs_sql(study) else hostile.ENDLESS_PATTERNS)
     for outcome in corpus(study)[:12]:

@@ -58,7 +58,7 @@ _PLURAL = re.compile(r"s$|list")
 
 def guessed_settings(facts: Facts, patterns: list[Pattern], columns: dict[str, Any]) -> dict[str, list[Setting]]:
     """Ground truths by kind, the likeliest kind first."""
-    usual = sorted(_KINDS, key=lambda kind: not facts.says(_KINDS[kind][0]))
+    usual = sorted(_KINDS, key=lambda kind: -facts.says(_KINDS[kind][0]) * (2 if kind == "sentence" else 1))
     kinds = dict(_labels(facts, patterns)) | dict(_objects(facts))
     kinds |= {kind: _KINDS[kind][1] for kind in usual} | dict(_shapes(facts, patterns))
     settings = {}

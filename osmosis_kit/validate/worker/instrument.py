@@ -57,7 +57,7 @@ class _Watched:
             clock.shift(orders["clock"], self._reading.namespaces)
         began, cpu_before = time.perf_counter(), time.process_time()
         self._guard.start(orders)
-        self._tracer.start()
+        self._tracer.start(harvest="harvest" in orders)
         try:
             return self._function(solution, truth, None if "none" in orders else extra_info, **columns)
         finally:

@@ -20,6 +20,7 @@ class Tracer:
         self._raised: dict[int, list[Any]] = {}
         self._last, self._budget = 0, 0.0
         self._judge: str | None = None
+        self._values: dict[str, None] | None = None
 
     def place(self, frame: FrameType | None) -> int:
         """The innermost of the user's lines on a stack, or 0."""
@@ -27,7 +28,9 @@ class Tracer:
             frame = frame.f_back
         return self._bases[frame.f_code.co_filename] + (frame.f_lineno or 0) if frame else 0
 
-    def start(self) -> None:
+    def start(self, *, harvest: bool) -> None:
+        """To `harvest` is to keep the short values that the user's functions computed: one may be the right answer."""
+        self._values = {} if harvest else None
         self._lines, self._raised, self._last, self._judge = {}, {}, 0, None
         self._budget = _MOST_EVENTS
         sys.settrace(self._entered)
@@ -37,6 +40,8 @@ class Tracer:
         seen: dict[str, Any] = {"lines": list(self._lines), "last": self._last}
         if self._raised:
             seen["raised"] = [entry[1:] for entry in self._raised.values()][:8]
+        if self._values:
+            seen["values"] = list(self._values)
         if self._judge:
             seen["judge"] = self._judge
         return seen
@@ -55,6 +60,10 @@ class Tracer:
             self._spend(1)
         elif event == "exception" and not isinstance(arg[1], _CONTROL_FLOW):
             self._note(place, arg[1])
+        elif event == "return" and self._values is not None:
+            local = list(frame.f_locals.values())[frame.f_code.co_argcount :]
+            plain = (v for v in [arg, *local] if type(v) is str or (type(v) is int and abs(v) < 10**15))
+            self._values.update((text, None) for text in map(str, plain) if 0 < len(text) <= 200)
         return self._stepped
 
     def _note(self, place: int, error: BaseException) -> None:
