@@ -37,7 +37,8 @@ def calibrate(
     `uncached(usage so far)` opens the reward again without the judges' cache, for the repeats.
     """
     cases, unlabelled, unreadable = gather(rows)
-    cases, bench, notes = sample(cases, limit, seed), Bench(), []
+    cases, bench = sample(cases, limit, seed), Bench()
+    notes: list[str] = []
     notify(f"Scoring {sum(map(len, cases)):,} labelled rows")
     outcomes = bench.score(scorer, cases)
     judged = [scored(case) for case in outcomes]

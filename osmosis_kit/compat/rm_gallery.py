@@ -70,7 +70,7 @@ def _sample(
     from rm_gallery.core.data.schema import DataSample
 
     asked = background(solutions, truth, None, columns)["question"] or ""
-    turns = asked if isinstance(asked, list) else [{"content": asked}]
+    turns: list[Any] = asked if isinstance(asked, list) else [{"content": asked}]
     given = columns.get("steps") if len(solutions) == 1 else None  # a DataSample's own, from its dataset
     outputs = [
         {
@@ -79,7 +79,9 @@ def _sample(
         }
         for text, parts in zip(solutions, steps, strict=True)
     ]
-    inputs = [{"role": _ROLES.get(turn.get("role"), "user"), "content": text_of(turn.get("content"))} for turn in turns]
+    inputs: list[dict[str, Any]] = [
+        {"role": _ROLES.get(turn.get("role"), "user"), "content": text_of(turn.get("content"))} for turn in turns
+    ]
     inputs[-1]["additional_kwargs"] = dict(extra_info)
     return DataSample(unique_id=str(columns.get("id", "")), input=inputs, output=outputs, metadata=extra_info)
 

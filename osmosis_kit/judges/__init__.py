@@ -58,6 +58,6 @@ def __getattr__(name: str) -> Any:
 
 def preload() -> None:
     """Do once, before workers are forked, what each would otherwise do for its first row. Opens no connection."""
-    from osmosis_kit.judges.asking import warm_up
+    from osmosis_kit.judges.warming import warm_up
 
     warm_up()

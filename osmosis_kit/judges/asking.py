@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import hashlib
 import json
+import re
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from contextvars import ContextVar
 from functools import partial
 from typing import Any
@@ -17,11 +17,10 @@ from osmosis_kit.judges.client import complete
 from osmosis_kit.judges.exchange import Request
 from osmosis_kit.judges.failures import Unusable
 from osmosis_kit.judges.messages import Reply, as_text
-from osmosis_kit.judges.model import Model, base_url_of
+from osmosis_kit.judges.model import Model
 from osmosis_kit.judges.parsing import Form, read_verdict
 from osmosis_kit.judges.schemas import schema_of
 from osmosis_kit.judges.settings import Judge, judge_model
-from osmosis_kit.judges.transport import trusted
 
 DEFAULT_MAX_TOKENS = 4096
 MOST_CHARACTERS = 4_000_000
@@ -94,7 +93,8 @@ def consult(
 def fenced(texts: Mapping[str, str]) -> list[str]:
     """The tags end in a hash of all that they enclose, so no text can hold its own closing tag."""
     code = hashlib.sha256(json.dumps(list(texts.values())).encode()).hexdigest()[:12]
-    return [f"<{name}-{code}>\n{text}\n</{name}-{code}>" for name, text in texts.items()]
+    tags = (re.sub(r"\W", "_", name) + f"-{code}" for name in texts)
+    return [f"<{tag}>\n{text}\n</{tag}>" for tag, text in zip(tags, texts.values(), strict=True)]
 
 
 def finished_text(reply: Reply, model: Model) -> str:
@@ -125,15 +125,3 @@ def check_judge(judge: Judge = None) -> None:
     if model.mode != "offline":
         material = {"question": "How many days has a week?", "answer": "Seven."}
         consult(_Check, "Say whether the answer is correct.", material, model.model_copy(update={"mode": "live"}))
-
-
-def warm_up() -> None:
-    import encodings.idna  # noqa: F401  (sockets import it on first use)
-
-    import osmosis_kit.judges.osmosis  # noqa: F401
-    from osmosis_kit.judges.scales import rating_form
-
-    read_verdict('{"score": 1}', rating_form(0.0, 1.0, False))
-    with suppress(JudgeError, OSError):  # the first row reports it
-        if base_url_of(judge_model()).startswith("https:"):
-            trusted()

@@ -13,6 +13,7 @@ from osmosis_kit.judges.exchange import Exchange, Request
 from osmosis_kit.judges.failures import MissingAPIKeyError, Unusable
 from osmosis_kit.judges.messages import Messages, Reply
 from osmosis_kit.judges.model import Model, api_key_of
+from osmosis_kit.judges.settings import within_run
 
 T = TypeVar("T")
 
@@ -23,7 +24,7 @@ def chat(model: Model, messages: Messages, *, tools: Messages = (), sample: int 
     Messages and tools are in OpenAI's form for every provider. Each value of `sample` is a separate
     draw, cached by itself. A truncated reply or a refusal is returned, and `finish_reason` says so.
     """
-    return complete(Request(model, messages, tools, sample=sample), lambda reply: None)[1]
+    return complete(Request(within_run(model), messages, tools, sample=sample), lambda reply: None)[1]
 
 
 def complete(request: Request, read: Callable[[Reply], T]) -> tuple[T, Reply]:

@@ -52,7 +52,7 @@ def pairwise(
         shared = background(solutions, ground_truth, extra_info, kwargs)
         pairs = list(permutations(dict.fromkeys(solutions), 2))
 
-        def compare(pair: tuple[str, ...]) -> Preference:
+        def compare(pair: tuple[str, str]) -> Preference:
             return ask(Preference, task, {**shared, "answer_A": pair[0], "answer_B": pair[1]}, judge=judge)
 
         verdicts = dict(zip(pairs, each(compare, pairs), strict=True))
@@ -61,7 +61,7 @@ def pairwise(
     return as_reward(reward, "pairwise", rubric, group=True)
 
 
-def _standing(index: int, solutions: list[str], verdicts: dict[tuple[str, ...], Preference]) -> Score:
+def _standing(index: int, solutions: list[str], verdicts: dict[tuple[str, str], Preference]) -> Score:
     """Identical answers tie without being asked about."""
     mine, share = solutions[index], {"A": 1.0, "tie": 0.5, "B": 0.0}
     rivals = [other for other in solutions if other != mine]

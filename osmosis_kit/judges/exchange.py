@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import random
 import re
-import time
 from collections import defaultdict
 from collections.abc import Callable
 from types import ModuleType
@@ -31,6 +30,7 @@ _HINTS = {
     "quota": "The account's quota or credit is used up.",
     "model": "Check the model's name and the base URL, and that the account may use the model.",
 }
+_OUT_OF_RANGE = re.compile(r"(temperature|top_?p).*(maximum|less than|range|between|must be in)", re.IGNORECASE)
 _jitter = random.SystemRandom()  # leaves a reward's seeded generator alone, and differs between forks
 _rejected: dict[tuple[str, str | None], frozenset[str]] = defaultdict(frozenset)
 
@@ -79,7 +79,7 @@ class Exchange:
             if isinstance(outcome, Complaint):
                 problem = outcome.message
                 if attempt < self._model.max_retries:
-                    self._pause(outcome, attempt)
+                    self._pause(outcome, attempt, limits)
                 continue
             try:
                 return read(outcome), outcome
@@ -93,12 +93,12 @@ class Exchange:
         hint = "Check the base URL, and that the server is running."
         raise limits.stop(self._model.failure(detail, hint, fatal=True), seconds=5)
 
-    def _pause(self, complaint: Complaint, attempt: int) -> None:
+    def _pause(self, complaint: Complaint, attempt: int, limits: Limits) -> None:
         if (complaint.wait or 0) > LONGEST_WAIT:
             detail = f"{complaint.message} (it asks for a wait of {complaint.wait:.0f} s)"
             raise self._model.failure(detail, "Set requests_per_minute, or run again later.")
         backoff = min(FIRST_BACKOFF * 2 ** min(attempt, 10), 8) * _jitter.uniform(0.5, 1)
-        time.sleep(max(backoff, complaint.wait or 0))
+        limits.wait(max(backoff, complaint.wait or 0))
 
     def _send(self, request: Request, limits: Limits) -> Reply | Complaint:
         """A reply, or a complaint that may pass. A parameter that the model rejects is dropped on the way."""
@@ -109,7 +109,8 @@ class Exchange:
             with limits.turn():
                 outcome = self._post(request, body, limits)
                 if isinstance(outcome, Reply):
-                    _rejected[endpoint] |= {part for part in rejected if "tokens" not in part or "->" in part}
+                    # A token limit may have been too much for this one prompt only.
+                    _rejected[endpoint] |= rejected - {"max_tokens", "max_completion_tokens"}
                     return outcome
                 if outcome.kind in _HINTS:
                     raise limits.stop(self._fatal(outcome))
@@ -156,6 +157,8 @@ def _blamed(optional: dict[str, str], body: dict[str, Any], message: str) -> fro
     """The first optional part of `body` that an error names. "old->new" asks for another name."""
     if "max_tokens" in body and re.search(r"use .?max_completion_tokens", message, re.IGNORECASE):
         return frozenset(["max_tokens->max_completion_tokens"])
+    if _OUT_OF_RANGE.search(message):  # the user's mistake, which must not be hidden
+        return frozenset()
     for part, words in optional.items():
         outer, _, inner = part.partition(".")
         if outer in body and (not inner or inner in body[outer]) and re.search(words, message, re.IGNORECASE):

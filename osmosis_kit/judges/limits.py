@@ -92,14 +92,15 @@ class Limits:
         with _numbers(f"{self._stem}-rate") as free:
             start = max(free[0], time.time())
             free[0] = start + 60 / rate
-        while (left := start - time.time()) > 0:
-            self._wait(min(left, 0.25))
+        self.wait(start - time.time())
 
-    def _wait(self, seconds: float) -> None:
+    def wait(self, seconds: float) -> None:
         """Time in a queue is not the row's own: the engine stops its clock while this file is fresh."""
-        Path(self._queued).touch()
-        time.sleep(seconds)
-        self._raise_if_stopped()
+        end = time.monotonic() + seconds
+        while (left := end - time.monotonic()) > 0:
+            Path(self._queued).touch()
+            time.sleep(min(left, 0.25))
+            self._raise_if_stopped()
 
     @contextmanager
     def _slot(self) -> Iterator[None]:
@@ -118,10 +119,10 @@ class Limits:
     def _queue_for_slot(self, count: int) -> int:
         """Only the head of the queue keeps looking, so that a newcomer cannot take every slot that falls free."""
         while (head := _try_lock(f"{self._stem}-queue")) is None:
-            self._wait(0.02)
+            self.wait(0.02)
         try:
             while (held := self._free_slot(count)) is None:
-                self._wait(0.003)
+                self.wait(0.003)
             return held
         finally:
             os.close(head)

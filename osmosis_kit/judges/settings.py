@@ -22,6 +22,15 @@ DEFAULT_MODEL = "gpt-5-mini"
 VARIABLES = {name: f"OSMOSIS_JUDGE_{name.upper()}" for name in Model.model_fields}
 # One provider's address or key must never be used for another.
 _OF_ONE_PROVIDER = ("model", "base_url", "api_key", "api_key_env", "extra_body", "reasoning_effort")
+_OF_THE_RUN = (
+    "mode",
+    "cache",
+    "max_concurrency",
+    "requests_per_minute",
+    "budget_tokens",
+    "budget_requests",
+    "budget_period",
+)
 
 
 def repository_root() -> Path:
@@ -59,6 +68,14 @@ def judge_model(judge: Judge = None) -> Model:
         chosen.setdefault("model", DEFAULT_MODEL)
     chosen.setdefault("temperature", 0.0)
     return Model(**chosen)
+
+
+def within_run(model: Model) -> Model:
+    """A reward that calls `chat` itself is still bound by the run's mode, cache, rate and budget."""
+    if "OSMOSIS_CONCURRENCY" not in os.environ:  # not in a worker
+        return model
+    run = stated(judge_model())
+    return model.model_copy(update={name: run[name] for name in _OF_THE_RUN if name in run})
 
 
 def _over(below: dict[str, Any], above: dict[str, Any]) -> dict[str, Any]:

@@ -57,11 +57,16 @@ def post(url: str, headers: Mapping[str, str], body: bytes, timeout: float) -> R
     return Response(response.status, response.headers, data.decode("utf-8", "replace"))
 
 
+def prepare(url: str) -> None:
+    """Load the certificates and compile what the first request would. It opens no connection."""
+    _pools(url, os.getpid()).connection_from_url(url)
+
+
 @lru_cache(maxsize=64)
 def _pools(url: str, _process: int) -> urllib3.PoolManager:
     """Keyed by process, so that a forked child never writes to its parent's sockets."""
     target = urllib3.util.parse_url(url)
-    context = trusted() if target.scheme == "https" else None
+    context = _trusted() if target.scheme == "https" else None
     proxies = getproxies()
     proxy = proxies.get(target.scheme or "") or proxies.get("all")
     if not proxy or target.host in ("127.0.0.1", "localhost", "[::1]") or proxy_bypass(target.netloc or ""):
@@ -73,7 +78,7 @@ def _pools(url: str, _process: int) -> urllib3.PoolManager:
 
 
 @lru_cache(maxsize=1)
-def trusted() -> ssl.SSLContext:
+def _trusted() -> ssl.SSLContext:
     import certifi
 
     chosen = os.environ.get("SSL_CERT_FILE") or os.environ.get("REQUESTS_CA_BUNDLE")

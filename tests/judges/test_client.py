@@ -169,7 +169,14 @@ def test_a_bad_key_an_empty_account_or_an_unknown_model_stops_at_once(server, re
     assert len(server.calls) == 1
 
 
-@pytest.mark.parametrize("refusal", [error(400, "The context is too long"), error(403, "flagged by moderation")])
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        error(400, "The context is too long"),
+        error(400, "temperature: range: 0..1"),
+        error(403, "flagged by moderation"),
+    ],
+)
 def test_a_fault_of_one_request_is_neither_retried_nor_fatal(server, refusal):
     server.script(refusal, GOOD)
     with pytest.raises(ProviderRequestError) as raised:
@@ -239,6 +246,13 @@ def test_no_key_reaches_a_result_the_cache_or_a_recording(server, provider):
     files = [*Path(os.environ["OSMOSIS_HOME"]).rglob("*.json"), *Path().rglob("*.json")]
     assert len(files) == 2 and key in str(server.calls[0].headers)
     assert key not in score.reason + repr(Model(api_key=key)) + "".join(file.read_text() for file in files)
+
+
+def test_chat_inside_a_reward_obeys_the_runs_mode(server, monkeypatch):
+    monkeypatch.setenv("OSMOSIS_JUDGE_MODE", "offline")
+    monkeypatch.setenv("OSMOSIS_CONCURRENCY", "4")
+    with pytest.raises(JudgeError, match="judge not called"):
+        chat(Model(model="m"), HELLO)
 
 
 def test_the_sanity_check_goes_past_the_cache(server):

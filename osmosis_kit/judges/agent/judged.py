@@ -68,7 +68,7 @@ def topic_adherence(
     talk = transcript(conversation(solution_str, columns))
     if not (topics := ask(Topics, _TOPICS, {"conversation": talk}).topics):
         raise Skip("the judge found no topic in the conversation")
-    questions = [
+    questions: list[Any] = [
         (Refusals, "refused", _REFUSED, {"conversation": talk, "topics": topics}),
         (Coverage, "allowed", _ALLOWED, {"allowed_topics": reference, "topics": topics}),
     ]

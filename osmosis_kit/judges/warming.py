@@ -1,0 +1,20 @@
+"""The work of a first request that can be done once, before the workers are forked."""
+
+from __future__ import annotations
+
+import codecs
+from contextlib import suppress
+
+from osmosis_kit.errors import JudgeError
+from osmosis_kit.judges import osmosis, transport  # noqa: F401
+from osmosis_kit.judges.model import base_url_of
+from osmosis_kit.judges.parsing import read_verdict
+from osmosis_kit.judges.scales import rating_form
+from osmosis_kit.judges.settings import judge_model
+
+
+def warm_up() -> None:
+    codecs.lookup("idna")  # sockets import it on first use
+    read_verdict('{"score": 1}', rating_form(0.0, 1.0, False))
+    with suppress(JudgeError, OSError, ValueError):  # the first row reports it
+        transport.prepare(base_url_of(judge_model()))
