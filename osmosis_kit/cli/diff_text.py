@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from osmosis_kit.cli.terminal import count, out
-from osmosis_kit.report.diff_words import Data, facts, group_lines, headline, movement, row_name, row_texts, side_name
+from osmosis_kit.report import diff_words as words
+from osmosis_kit.report.diff_words import Data
 from osmosis_kit.report.findings import place
 
 _STYLES = {"changed": "yellow", "order_kept": "yellow", "broken": "red", "unchanged": "dim", "not_run": "dim"}
 
 
 def print_diff(diff: Data) -> None:
-    out(("From ", "dim"), side_name(diff["base"]), (" to ", "dim"), side_name(diff["head"]))
+    out(("From ", "dim"), words.side_name(diff["base"]), (" to ", "dim"), words.side_name(diff["head"]))
     if invalid := diff["invalid_rows"]:
         out((f"{count(len(invalid), 'row')} could not be read. ", "yellow"), f"The first: {invalid[0]['message']}")
     for reward in diff["rewards"]:
@@ -23,24 +24,24 @@ def print_diff(diff: Data) -> None:
     if diff["failures"]:
         out()
     for failure in diff["failures"]:
-        out(("failed: ", "bold red"), ": ".join(filter(None, [failure["reward"], failure["message"]])))
+        out(("failed: ", "bold red"), words.failure_line(failure))
 
 
 def _print_reward(reward: Data) -> None:
-    out((reward["name"], "bold"), "  ", (headline(reward), _STYLES.get(reward["status"], "cyan")))
+    out((reward["name"], "bold"), "  ", (words.headline(reward), _STYLES.get(reward["status"], "cyan")))
     if reward["note"]:
         out("  ", reward["note"].replace("\n", "\n  "))
-    for label, text in facts(reward):
+    for label, text in words.facts(reward):
         out((f"  {label:<9}", "dim"), text)
-    for name, text in group_lines(reward):
+    for name, text in words.group_lines(reward):
         out(f"{'':<11}group {name} {text}")
     _print_findings(reward["findings"])
     if reward["status"] == "rescaled":
         return
     for row in reward["telling_rows"]:
         out()
-        out("  ", (row_name(row).replace("\n", "\\n"), "bold"), "  ", movement(row))
-        for label, text in row_texts(row):
+        out("  ", (words.row_name(row).replace("\n", "\\n"), "bold"), "  ", words.movement(row))
+        for label, text in words.row_texts(row):
             out((f"    {label:<7}", "dim"), text)
     if (more := reward["changed"] - len(reward["telling_rows"])) > 0:
         out()

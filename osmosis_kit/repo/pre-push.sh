@@ -26,13 +26,13 @@ git config osmosis.folder >/dev/null || [ -d reward_fn ] || [ -d reward_rubric ]
 
 top=$PWD
 python=$(git config osmosis.python)
-if [ -x "$python" ]; then
-    # From /, so that no file of the work tree is imported in place of one of Python's.
+# From /, so that no file of the work tree is imported in place of one of Python's.
+if (cd / && "$python" -c 'import osmosis_kit') 2>/dev/null; then
     cd / && pushed | "$python" -m osmosis_kit hooks pre-push --top "$top"
 elif command -v osmosis-kit >/dev/null; then
     pushed | osmosis-kit hooks pre-push --top "$top"
 else
-    echo "error: the pre-push hook cannot find osmosis-kit${python:+ ($python is gone)}." >&2
+    echo "error: the pre-push hook cannot find osmosis-kit${python:+ in $python}." >&2
     echo "  Run 'osmosis hooks install' where the kit is installed, or push with --no-verify." >&2
     exit 2
 fi

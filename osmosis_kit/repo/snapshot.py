@@ -5,9 +5,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import shutil
 import tempfile
+import time
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,7 @@ from osmosis_kit.home import cache_home
 
 MOST_BYTES = 1024**3
 MOST_FILES = 100_000
+UNUSED_DAYS = 90  # well beyond a training run, which opens its snapshot once
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 
 
@@ -29,8 +32,20 @@ def snapshot(root: Path, ref: str) -> tuple[Path, str]:
 
 def cached_tree(git: Git, tree: str) -> Path:
     folder = cache_home() / "snapshots-v1" / tree
-    write_tree(git, tree, folder)
+    try:
+        os.utime(folder)  # marks it as in use
+    except OSError:
+        write_tree(git, tree, folder)
+        _drop_unused(folder.parent)
     return folder
+
+
+def _drop_unused(cache: Path) -> None:
+    """Every push and diff leaves a snapshot. One is renamed before it is removed, so that none is ever half there."""
+    for folder in cache.iterdir():
+        with contextlib.suppress(OSError):
+            if time.time() - folder.stat().st_mtime > UNUSED_DAYS * 86400:
+                shutil.rmtree(folder.rename(cache / f".unused-{os.urandom(6).hex()}"))
 
 
 def find_tree(git: Git, commit: str, subfolder: str = "") -> str | None:

@@ -45,6 +45,10 @@ def headline(reward: Data) -> str:
     return _STATUS[reward["status"]]
 
 
+def failure_line(failure: Data) -> str:
+    return ": ".join(filter(None, [failure["reward"], failure["message"]]))
+
+
 def facts(reward: Data) -> Iterator[tuple[str, str]]:
     """A label and a line for each thing worth saying."""
     counts = [f"{reward[key]:,} {key.replace('_', ' ')}" for key in _ROW_COUNTS if reward[key]]

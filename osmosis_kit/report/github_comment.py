@@ -30,14 +30,14 @@ class PullRequestComments:
         again = Retry(2, allowed_methods=("GET", "PATCH"), status_forcelist=(500, 502, 503, 504), backoff_factor=0.5)
         self._session.mount(self._api, HTTPAdapter(max_retries=again))
 
-    def keep(self, topic: str, markdown: str) -> None:
-        """Make our comment on `topic` read `markdown`."""
+    def keep(self, topic: str, markdown: str, *, create: bool = True) -> None:
+        """Make our comment on `topic` read `markdown`. Without `create`, only one that exists is updated."""
         marker = f"<!-- osmosis-kit:{quote(topic).replace('-', '%2D')} -->"
         body = {"body": f"{marker}\n{markdown}"}
         marked = (comment for comment in self._all() if (comment.get("body") or "").startswith(marker))
         if ours := next(filter(self._is_ours, marked), None):
             self._call("PATCH", f"{self._issues}/comments/{ours['id']}", json=body)
-        else:
+        elif create:
             self._call("POST", self._comments, json=body)
 
     def _all(self) -> Iterator[dict[str, Any]]:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from osmosis_kit.report.diff_words import Data, facts, group_lines, headline, movement, row_name, row_texts, side_name
+from osmosis_kit.report import diff_words as words
+from osmosis_kit.report.diff_words import Data
 from osmosis_kit.report.findings import plain
 from osmosis_kit.report.markdown import code, document, fenced, finding_block, table
 
@@ -15,13 +16,21 @@ def diff_markdown(diff: Data, folder: str = "") -> str:
     return document(_blocks(diff, folder), MOST_BYTES)
 
 
+def failure_markdown(error: Exception, folder: str = "") -> str:
+    return document([_heading(folder), "The latest push could not be compared.", fenced(plain(error))], MOST_BYTES)
+
+
+def _heading(folder: str) -> str:
+    return f"## Reward diff for {code(folder)}" if folder else "## Reward diff"
+
+
 def _blocks(diff: Data, folder: str) -> Iterator[str]:
-    yield f"## Reward diff{f' for {code(folder)}' if folder else ''}"
-    yield f"From {code(side_name(diff['base']))} to {code(side_name(diff['head']))}."
+    yield _heading(folder)
+    yield f"From {code(words.side_name(diff['base']))} to {code(words.side_name(diff['head']))}."
     if diff["failures"]:
-        lines = [": ".join(filter(None, [failure["reward"], failure["message"]])) for failure in diff["failures"]]
+        lines = map(words.failure_line, diff["failures"])
         yield "**This diff fails.**\n\n" + fenced(plain("\n".join(lines)))
-    yield table(["Reward", "Result"], [[code(reward["name"]), headline(reward)] for reward in diff["rewards"]])
+    yield table(["Reward", "Result"], [[code(reward["name"]), words.headline(reward)] for reward in diff["rewards"]])
     if invalid := diff["invalid_rows"]:
         yield f"Rows that could not be read: {len(invalid):,}. The first: {code(invalid[0]['message'])}"
     yield from _findings(diff["findings"])
@@ -34,8 +43,8 @@ def _blocks(diff: Data, folder: str) -> Iterator[str]:
 def _reward(reward: Data) -> Iterator[str]:
     if reward["note"]:
         yield fenced(plain(reward["note"]))
-    lines = [f"- **{label.capitalize()}:** {text}" for label, text in facts(reward)]
-    lines += [f"  - Group {code(name)} {text}" for name, text in group_lines(reward)]
+    lines = [f"- **{label.capitalize()}:** {text}" for label, text in words.facts(reward)]
+    lines += [f"  - Group {code(name)} {text}" for name, text in words.group_lines(reward)]
     if lines:
         yield "\n".join(lines)
     yield from _findings(reward["findings"])
@@ -45,8 +54,8 @@ def _reward(reward: Data) -> Iterator[str]:
 
 
 def _row(row: Data) -> str:
-    texts = "\n".join(f"{label:<7}{plain(text)}" for label, text in row_texts(row))
-    return f"Row {code(row_name(row).removeprefix('row '))}: {movement(row)}\n\n{fenced(texts)}"
+    texts = "\n".join(f"{label:<7}{plain(text)}" for label, text in words.row_texts(row))
+    return f"Row {code(words.row_name(row).removeprefix('row '))}: {words.movement(row)}\n\n{fenced(texts)}"
 
 
 def _findings(findings: Data) -> Iterator[str]:

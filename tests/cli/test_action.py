@@ -113,6 +113,21 @@ def test_one_comment_is_updated_and_a_persons_is_left_alone(github):
     assert pasted["body"].endswith("mine")
 
 
+def test_an_unrelated_pull_request_gets_no_comment_and_a_stale_one_is_corrected(monorepo, github, tmp_path):
+    base = monorepo.git("rev-parse", "HEAD")
+    monorepo.write("web/app.js", "")
+    event = {"pull_request": {"number": 7, "base": {"sha": base}, "head": {"sha": monorepo.commit()}}}
+
+    def diff_step(data):
+        context = {"inputs.repo": "ml", "inputs.data": data, "inputs.github-token": TOKEN}
+        steps, env = ACTION["runs"]["steps"][2:3], {"GITHUB_API_URL": github.url}
+        return run_steps(steps, monorepo.path, tmp_path / "temp", "pull_request", event, context, env)
+
+    assert "unchanged on 1 row" in diff_step("").summary and github.comments == []
+    earlier = github.add("<!-- osmosis-kit:diff/ml -->\nall is well", "Bot")
+    assert diff_step("gone.jsonl").statuses == {"Diff": 2} and "could not be compared" in earlier["body"]
+
+
 def test_the_base_leaves_out_what_landed_on_the_branch_since(monorepo, tmp_path):
     event = pull_request(monorepo, "return 0.0", tmp_path / "work")["pull_request"]
     base, head = event["base"]["sha"], event["head"]["sha"]

@@ -180,7 +180,7 @@ def test_a_lost_python_refuses_the_push_and_shows_in_the_state(clone):
     clone.git("config", "osmosis.python", "/gone/bin/python")
     assert "osmosis hooks install" in hook_state(clone.path).hint
     refused = push(clone.path, "main")
-    assert refused.returncode and "/gone/bin/python is gone" in refused.stdout
+    assert refused.returncode and "cannot find osmosis-kit in /gone/bin/python" in refused.stdout
 
 
 def test_one_of_two_folders_can_leave(repo):

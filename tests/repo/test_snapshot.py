@@ -76,3 +76,13 @@ def test_several_at_once_get_one_whole_folder(repo):
         counts = threads.map(lambda _: len(list(snapshot(repo.path, "HEAD")[0].iterdir())), range(4))
     assert list(counts) == [30] * 4
     assert len(list((cache_home() / "snapshots-v1").iterdir())) == 1
+
+
+def test_a_snapshot_that_is_long_unused_is_dropped(repo):
+    commits = [(repo.write("file", text), repo.commit())[1] for text in "abc"]
+    unused, used = (snapshot(repo.path, commit)[0] for commit in commits[:2])
+    for folder in (unused, used):
+        os.utime(folder, (0, 0))
+    snapshot(repo.path, commits[1])
+    newest = snapshot(repo.path, commits[2])[0]
+    assert set(newest.parent.iterdir()) == {used, newest}

@@ -13,7 +13,9 @@ import click
 
 from osmosis_kit.cli.options import repo_option
 from osmosis_kit.cli.runner import add_to_summary, commands_stopped
-from osmosis_kit.errors import ConfigError
+from osmosis_kit.errors import ConfigError, OsmosisError
+from osmosis_kit.git import Git
+from osmosis_kit.report.diff_words import failure_line
 
 
 @click.group()
@@ -41,12 +43,9 @@ def install(root: Path) -> None:
 @click.option("--allow-judges", is_flag=True, help="Also score rubrics, which may cost money.")
 def diff(root: Path, data: str | None, allow_judges: bool) -> None:
     """Diff a pull request against its base, into the job's summary and one comment that updates itself."""
-    from osmosis_kit.cli.commands.diff import run_diff
-    from osmosis_kit.cli.diff_text import print_diff
-    from osmosis_kit.git import Git
     from osmosis_kit.redact import register
-    from osmosis_kit.repo.pull_request import base_commit
-    from osmosis_kit.report.markdown_diff import diff_markdown
+    from osmosis_kit.repo.snapshot import find_tree
+    from osmosis_kit.report.markdown_diff import diff_markdown, failure_markdown
 
     request = _event().get("pull_request")
     if not request:
@@ -54,22 +53,36 @@ def diff(root: Path, data: str | None, allow_judges: bool) -> None:
     token = os.environ.pop("GITHUB_TOKEN", "")  # the pull request's code is about to run, and has no need of it
     register(token)
     git = Git(root)
-    base = base_commit(git, request["base"]["sha"], request["head"]["sha"])
-    with commands_stopped():
-        found = run_diff(
-            root, base, None, data=str(root / data) if data else None, reading={}, allow_judges=allow_judges
-        )
-        found["head"] = {"ref": None, "commit": request["head"]["sha"]}  # what its author knows it by
-        print_diff(found)
-    markdown = diff_markdown(found, git.prefix())
+    folder = git.prefix()
+    try:
+        found = _diff_of(request, git, str(root / data) if data else None, allow_judges)
+    except OsmosisError as error:  # or the comment would go on describing an earlier push
+        _comment(request, token, folder, failure_markdown(error, folder), create=False)
+        raise
+    markdown = diff_markdown(found, folder)
     add_to_summary(markdown)
-    _comment(request, token, f"diff/{git.prefix()}", markdown)
+    # Most pull requests of a monorepo are about something else.
+    touched = find_tree(git, found["base"]["commit"], folder) != find_tree(git, "HEAD", folder)
+    _comment(request, token, folder, markdown, create=touched or not folder)
     for failure in found["failures"]:
-        _tell("error", ": ".join(filter(None, [failure["reward"], failure["message"]])))
+        _tell("error", failure_line(failure))
     sys.exit(0 if found["ok"] else 1)
 
 
-def _comment(request: dict[str, Any], token: str, topic: str, markdown: str) -> None:
+def _diff_of(request: dict[str, Any], git: Git, data: str | None, allow_judges: bool) -> dict[str, Any]:
+    from osmosis_kit.cli.commands.diff import run_diff
+    from osmosis_kit.cli.diff_text import print_diff
+    from osmosis_kit.repo.pull_request import base_commit
+
+    base = base_commit(git, request["base"]["sha"], request["head"]["sha"])
+    with commands_stopped():
+        found = run_diff(git.path, base, None, data=data, reading={}, allow_judges=allow_judges)
+        found["head"] = {"ref": None, "commit": request["head"]["sha"]}  # what its author knows it by
+        print_diff(found)
+    return found
+
+
+def _comment(request: dict[str, Any], token: str, folder: str, markdown: str, *, create: bool) -> None:
     """A comment is a courtesy: failing to leave one never fails the job."""
     from osmosis_kit.report.github_comment import GitHubError, PullRequestComments
 
@@ -77,7 +90,8 @@ def _comment(request: dict[str, Any], token: str, topic: str, markdown: str) -> 
     if not token or not os.environ.get("GITHUB_API_URL"):
         return _tell("notice", f"No comment was left, as there is no GitHub token. {instead}")
     try:
-        PullRequestComments(os.environ["GITHUB_API_URL"], repository, request["number"], token).keep(topic, markdown)
+        comments = PullRequestComments(os.environ["GITHUB_API_URL"], repository, request["number"], token)
+        comments.keep(f"diff/{folder}", markdown, create=create)
     except GitHubError as error:
         if (request["head"].get("repo") or {}).get("full_name") != repository:
             return _tell("notice", f"No comment was left, as a fork's pull request cannot write one. {instead}")
@@ -107,7 +121,6 @@ def sync(root: Path) -> None:
 
 def _later_live_commit(root: Path) -> str | None:
     from osmosis_kit.config import project_name
-    from osmosis_kit.git import Git
     from osmosis_kit.platform import connect
 
     git, project = Git(root), project_name(root)
