@@ -19,6 +19,7 @@ from osmosis_kit.datasets.faults import MOST_CHARACTERS, UNDECODABLE
 from osmosis_kit.errors import DataError, did_you_mean
 
 Source = str | os.PathLike[str]
+RUN_ROWS = "rows.jsonl"
 
 # A bad byte then spoils its own line only.
 codecs.register_error("osmosis.mark", lambda error: (UNDECODABLE, error.end))  # type: ignore[attr-defined]
@@ -59,8 +60,15 @@ def name_of(source: Source) -> str:
     return "standard input" if source == "-" else os.fspath(source)
 
 
+def data_file(source: Source) -> Source:
+    """The folder of an eval run stands for its rows."""
+    rows = os.path.join(source, RUN_ROWS)
+    return rows if source != "-" and os.path.isfile(rows) else source
+
+
 @contextmanager
 def opened(source: Source) -> Iterator[Opened]:
+    source = data_file(source)
     with ExitStack() as stack:
         try:
             raw = _Peeked(_standard_input() if source == "-" else stack.enter_context(open(source, "rb", 0)))
@@ -84,6 +92,8 @@ def _standard_input() -> Any:
 
 
 def _hint(path: Path) -> str:
+    if os.path.isfile(path / "run.json"):
+        return f"This run is not finished: `osmosis eval --resume {path}` finishes it."
     if os.path.isdir(path):
         return "Name one file in this folder."
     siblings = (other.name for other in path.parent.glob("*")) if not os.path.exists(path) else ()
