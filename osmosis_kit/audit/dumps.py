@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from osmosis_kit.audit.recording import VERSION
 from osmosis_kit.audit.samples import Sample, last_reply
 from osmosis_kit.datasets.columns import structure
+from osmosis_kit.datasets.faults import BadRecord
 from osmosis_kit.errors import DataError
 
 Record = dict[str, Any]
@@ -28,6 +29,15 @@ def number(value: Any) -> float | None:
         return float(value) if abs(float(value)) <= _LARGEST else None
     except (TypeError, ValueError, OverflowError):
         return None
+
+
+def _score(value: Any) -> float | None:
+    """None is a row that was given no score. Anything else must be a number."""
+    if value in (None, ""):
+        return None
+    if (score := number(value)) is None:
+        raise BadRecord(f"the score {str(value)[:40]!r} is not a finite number; write it like 0.5")
+    return score
 
 
 def _numbers(record: Record, but: tuple[str, ...] = ()) -> dict[str, float]:
@@ -60,7 +70,7 @@ def _recording(record: Record) -> Iterator[Sample]:
         raise DataError(f"the recording has version {about['version']!r}", hint="Upgrade osmosis-kit to read it.")
     row = {key: value for key, value in record.items() if key != "recorded"} | {"group": str(record.get("group"))}
     error = str(about["error"]["kind"]) if about.get("error") else None
-    score, metrics = number(about["score"]), _numbers(about.get("metrics", {}))
+    score, metrics = _score(about["score"]), _numbers(about.get("metrics", {}))
     yield Sample(row, score, _step(row.get("step")), error, metrics, str(about["reward"]), str(about["source"]))
 
 
@@ -84,7 +94,7 @@ def _verl(record: Record) -> Iterator[Sample]:
     row = _row(record["input"], record["output"], record.get("gts"), record.get("step"))
     metrics = _numbers(record, but=("input", "output", "gts", "step", "score", "reward", "uid", "request_id", "pred"))
     failed, skipped = metrics.pop("failed", 0), metrics.pop("skipped", 0)
-    score = None if failed or skipped else number(record["score"])
+    score = None if failed or skipped else _score(record["score"])
     yield Sample(row, score, row.get("step"), "failed" if failed else None, metrics)
 
 
@@ -115,7 +125,7 @@ def _scored_rows(record: Record) -> Iterator[Sample]:
     row = given | row | ({} if record.get("group") is None else {"group": str(record["group"])})
     error, metrics = record.get("error"), structure(record.get("metrics"))
     kind = None if not error else str(error.get("kind")) if isinstance(error, dict) else "failed"
-    score = None if error else number(record.get("score", record.get("reward")))
+    score = None if error else _score(record.get("score", record.get("reward")))
     yield Sample(row, score, _step(row.get("step")), kind, _numbers(metrics) if isinstance(metrics, dict) else {})
 
 

@@ -19,6 +19,7 @@ from osmosis_kit.results import InvalidRow
 Paths = Sequence[str | os.PathLike[str]]
 _SUFFIXES = (".jsonl", ".jsonl.gz", ".parquet")
 _PERIODS = 20
+_COLUMNS = frozenset({"solution_str", "completion", "ground_truth", "prompt", "score", "reward", "step", "group", "id"})
 _SOURCES = (
     "Give an adapter's recording, TRL's completions folder, verl's rollout_data_dir, verifiers' traces.jsonl, "
     "or rows with solution_str and score."
@@ -66,6 +67,7 @@ def _read_file(run: Run, file: str) -> None:
         if isinstance(record, InvalidRow):
             run.unreadable.append(record.message)
             continue
+        record = {_column(name): value for name, value in record.items()}
         dump = dump or _dump_of(record)
         samples += _samples(run, dump, record, file, line)
     if dump and run.layout not in ("", dump.name):
@@ -75,6 +77,12 @@ def _read_file(run: Run, file: str) -> None:
         )
     run.layout = dump.name if dump else run.layout
     run.samples += _last_run(run, samples, file) if run.layout == "recording" else samples
+
+
+def _column(name: str) -> str:
+    """A table's "Solution Str" is solution_str. A reward's own columns keep their names."""
+    folded = name.strip().lower().replace(" ", "_")
+    return folded if folded in _COLUMNS else name
 
 
 def _dump_of(record: dict[str, Any]) -> Dump | None:
@@ -90,7 +98,10 @@ def _samples(run: Run, dump: Dump | None, record: dict[str, Any], file: str, lin
         samples = list(dump.read(record))
     except DataError as error:
         raise DataError(error.message, path=file, line=line, hint=error.hint) from None
-    except (BadRecord, LookupError, TypeError, ValueError, AttributeError) as error:
+    except BadRecord as error:
+        run.unreadable.append(f"{place}: {error}")
+        return
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
         cause = f"it has no {error}" if isinstance(error, KeyError) else "a value is of the wrong kind"
         run.unreadable.append(f"{place}: not in the {dump.name} layout, {cause}")
         return

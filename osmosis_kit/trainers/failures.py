@@ -47,7 +47,7 @@ class Tally:
 
     def add(self, results: Sequence[Result]) -> list[RowError]:
         """Returns the failures worth a line in the log: of each kind, the 1st, 2nd, 4th, 8th and so on."""
-        notable, latest = [], None
+        notable, latest = {}, None
         for result in results:
             self.rows += 1
             self.skipped += result.skipped is not None
@@ -56,12 +56,12 @@ class Tally:
                 self.failed[error.kind] += 1
                 self._failed_at.append(self.rows)
                 if self.failed[error.kind].bit_count() == 1:
-                    notable.append(error)
+                    notable[error.kind] = error
                 if error.fatal:
                     self.stop_reason = f"no later row can be scored ({error})"
         if latest:
             self._check_rate(latest, max(self.WINDOW, len(results)))
-        return notable
+        return list(notable.values())
 
     def _check_rate(self, latest: RowError, window: int) -> None:
         while self._failed_at[0] <= self.rows - window:

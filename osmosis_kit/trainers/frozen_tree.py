@@ -14,10 +14,9 @@ from pathlib import Path
 from osmosis_kit.home import cache_home
 from osmosis_kit.repo.layout import REWARD_FOLDERS
 
-LARGEST_FILE = 16 * 1024**2
-LARGEST_FOLDER = 64 * 1024**2
-MOST_FILES = 2000
-_KEPT_FOR = 90 * 24 * 3600
+DATA_ROOM = 32 * 1024**2  # for all the files that are not code, smallest first
+MOST_FILES = 2000  # in one top-level folder
+_KEPT_FOR = 60 * 24 * 3600
 
 
 def frozen_folder(name: str) -> Path:
@@ -58,7 +57,7 @@ def _fill(staging: Path, root: Path) -> str:
             target.chmod(0o700 if os.access(path, os.X_OK) else 0o600)
         entry = os.fsencode(relative) + b"\0" + hashlib.sha256(content or b"").digest()
         whole.update(entry)
-        if content is not None and (relative.parts[0] in (*REWARD_FOLDERS, "pyproject.toml") or path.suffix == ".py"):
+        if content is not None and _is_code(relative):
             code.update(entry)
     return f"{code.hexdigest()[:12]}-{whole.hexdigest()[:12]}"
 
@@ -70,15 +69,25 @@ def _content(path: Path) -> bytes | None:
         return None
 
 
-def _plan(root: Path) -> Iterator[tuple[Path, bool]]:
+def _plan(root: Path) -> list[tuple[Path, bool]]:
     """Each path that the copy will hold, and whether it is copied or linked."""
+    plan: dict[Path, bool] = {}
     for top in sorted(root.iterdir()):
         if top.name in REWARD_FOLDERS:
-            yield from _entries(top, follow=True)
+            plan.update(_entries(top, follow=True))
         elif top.name != ".git":
-            entries = list(islice(_entries(top), MOST_FILES + 1))
-            weight = sum(_size(path) for path, copied in entries if copied)
-            yield from entries if len(entries) <= MOST_FILES and weight <= LARGEST_FOLDER else [(top, False)]
+            entries = dict(islice(_entries(top), MOST_FILES + 1))
+            plan.update(entries if len(entries) <= MOST_FILES else {top: False})
+    data = [path for path, copied in plan.items() if copied and not _is_code(path.relative_to(root))]
+    room = DATA_ROOM
+    for size, path in sorted((_size(path), path) for path in data):
+        room -= size
+        plan[path] = room >= 0
+    return list(plan.items())
+
+
+def _is_code(relative: Path) -> bool:
+    return relative.parts[0] in (*REWARD_FOLDERS, "pyproject.toml") or relative.suffix == ".py"
 
 
 def _entries(path: Path, follow: bool = False) -> Iterator[tuple[Path, bool]]:
@@ -87,16 +96,19 @@ def _entries(path: Path, follow: bool = False) -> Iterator[tuple[Path, bool]]:
     if path.name.startswith(".") or not os.access(path, os.R_OK):
         yield path, False
     elif not path.is_dir():
-        yield path, path.is_file() and _size(path) <= LARGEST_FILE
-    elif (path.is_symlink() and not follow) or (path / "pyvenv.cfg").exists() or _is_ours(path):
+        yield path, path.is_file()
+    elif (path.is_symlink() and not follow) or (path / "pyvenv.cfg").exists() or path == frozen_folder(""):
         yield path, False
     else:
-        for child in sorted(path.iterdir()):
+        for child in _children(path):
             yield from _entries(child)
 
 
-def _is_ours(folder: Path) -> bool:
-    return folder.name == "work-trees-v1"  # where the cache lies inside the repository
+def _children(folder: Path) -> list[Path]:
+    try:
+        return sorted(folder.iterdir())
+    except FileNotFoundError:  # another job has just removed an old checkpoint
+        return []
 
 
 def _size(path: Path) -> int:

@@ -88,7 +88,7 @@ class TrlReward(Adapter):
         numbers = self.numbers(rows, results)
         # Where None would count as zero, the group's mean does what a mask does. A group with no
         # score at all is the same throughout either way.
-        masks = len(getattr(trainer, "reward_funcs", ())) <= 1 and _trl_is_at_least(_MASKS_SINCE)
+        masks = _masks(trainer)
         scored = {row["group"] for row, result in zip(rows, results, strict=True) if result.score is not None}
         rewards: list[float | None] = []
         for row, result, number in zip(rows, results, numbers, strict=True):
@@ -134,6 +134,13 @@ def _why_unscored(result: Result) -> str:
     if result.error:
         return redact(str(result.error))[:200]
     return "" if result.skipped is None else redact(f"skipped: {result.skipped}")[:200]
+
+
+def _masks(trainer: Any) -> bool:
+    """Only GRPO and RLOO mask, which are also the trainers that show themselves through `log_metric`."""
+    if not hasattr(trainer, "reward_funcs"):
+        return "trl" not in sys.modules
+    return len(trainer.reward_funcs) == 1 and _trl_is_at_least(_MASKS_SINCE)
 
 
 def _trl_is_at_least(version: tuple[int, int]) -> bool:

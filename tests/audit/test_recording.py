@@ -74,6 +74,8 @@ def test_a_fix_is_tried_on_the_answers_that_used_the_fault(repo, tmp_path):
     report = audit([path])
     assert report["source"]["versions"] == [f"commit {commit}"] and report["findings"][0]["check"] == "repeated-answer"
     repo.reward("answer", "return float(ground_truth == solution_str)")
-    changes = json.loads(repo.osmosis("diff", "HEAD", "--data", path, "--format", "json").stdout)
-    for row in read(path):
-        assert (row["id"] in json.dumps(changes)) == (row["solution_str"] == "1 2 3 4 5")
+    [changes] = json.loads(repo.osmosis("diff", "HEAD", "--data", path, "--no-findings", "--format", "json").stdout)[
+        "rewards"
+    ]
+    hedges = [row["id"] for row in read(path) if row["solution_str"] == "1 2 3 4 5"]
+    assert [row["id"] for row in changes["changed_rows"]] == hedges and len(hedges) == 5

@@ -169,6 +169,7 @@ def test_a_recording_of_two_runs_or_two_rewards_is_not_blended(tmp_path):
     [
         ("", "no rows"),
         ('{"solution_str": "4", "ground_truth": "4"}\n', "line 1: no answer with a score"),
+        ('{"Solution Str": "4", "Score": "0,5"}\n', "line 1: the score '0,5' is not a finite number"),
         ('{"prompt": "?", "completion": "4"}\n', "no row has a score"),
         ('{"recorded": {"version": 2}, "solution_str": "4"}\n', "run.jsonl:1: the recording has version 2"),
     ],

@@ -33,7 +33,7 @@ def test_a_fatal_error_stops_at_once():
 
 def test_the_log_grows_with_the_logarithm_of_the_failures():
     tally = Tally(1.0)
-    assert len(tally.add([BAD] * 5000)) == 13 and tally.stop_reason is None
+    assert sum(len(tally.add([BAD])) for _ in range(5000)) == 13 and tally.stop_reason is None
 
 
 @given(st.floats(-1e6, 1e6), st.integers(1, 50))

@@ -14,7 +14,7 @@ import psutil
 import pytest
 
 from osmosis_kit.errors import ConfigError
-from osmosis_kit.trainers import frozen_tree, trl_reward, verl_reward
+from osmosis_kit.trainers import frozen_tree, processes, trl_reward, verl_reward
 from osmosis_kit.trainers.verl import compute_score
 
 SPAWN = multiprocessing.get_context("spawn")
@@ -81,6 +81,22 @@ def test_the_actors_of_one_ray_job_share_the_commit(repo, monkeypatch):
     assert verl_reward("level@main", repo=repo.path).commit == second
 
 
+def test_the_ranks_of_one_torch_job_share_the_commit_and_a_sweeps_next_run_does_not(repo, monkeypatch):
+    values = {}
+    store = SimpleNamespace(compare_set=lambda key, expected, value: values.setdefault(key, value.encode()))
+    joined = {"is_available": lambda: True, "is_initialized": lambda: True}
+    distributed = SimpleNamespace(**joined, distributed_c10d=SimpleNamespace(_get_default_store=lambda: store))
+    release(repo, 0.25)
+    late_rank = trl_reward("level@main", repo=repo.path)
+    second = release(repo, 0.75)
+    monkeypatch.setitem(sys.modules, "torch.distributed", distributed)
+    processes._process.built[late_rank._key] -= 1  # the next adapter is another rank's, built at the same point
+    assert trl_reward("level@main", repo=repo.path).commit == second
+    assert (late_rank(**CALL), late_rank.commit) == ([0.75], second)
+    third = release(repo, 1.0)
+    assert trl_reward("level@main", repo=repo.path).commit == third
+
+
 def test_another_machine_uses_its_own_work_tree_only_if_the_code_is_the_same(repo):
     release(repo, 0.25)
     reward = trl_reward("level", repo=repo.path)
@@ -94,7 +110,7 @@ def test_another_machine_uses_its_own_work_tree_only_if_the_code_is_the_same(rep
 
 
 def test_checkpoints_and_hidden_files_are_linked_not_copied(repo, monkeypatch):
-    monkeypatch.setattr(frozen_tree, "LARGEST_FILE", 500)
+    monkeypatch.setattr(frozen_tree, "DATA_ROOM", 500)
     monkeypatch.setattr(frozen_tree, "MOST_FILES", 3)
     release(repo, 0.25)
     for name in (".env", "words.txt", "env/pyvenv.cfg", *(f"logs/{index}" for index in range(4))):

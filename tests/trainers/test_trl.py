@@ -84,6 +84,17 @@ def test_where_none_would_count_as_zero_a_masked_row_gets_its_groups_mean(obedie
     assert Trainer(reward).rewards(answers, prompts) == [1.0, 0.5, 0.75, 0.75, None]
 
 
+def test_ranks_of_an_older_trl_log_the_same_names_whatever_their_rows(obedient, monkeypatch):
+    board = SimpleNamespace(get=lambda topic: None, setdefault=lambda topic, proposal: proposal)
+    monkeypatch.setattr("osmosis_kit.trainers.boards.TorchBoard.find", lambda key: board)
+    monkeypatch.setitem(sys.modules, "trl", SimpleNamespace(__version__="1.10.0"))
+    reward = trl_reward(obedient)
+    first, second = Trainer(reward), Trainer(reward)
+    first.rewards(["boom"])
+    second.rewards(["4", "rare"])
+    assert first.metrics.keys() == second.metrics.keys() and second.metrics["rewards/obedient/format"] == 1
+
+
 def test_a_hang_costs_one_row_and_is_logged(obedient, caplog):
     with caplog.at_level(logging.INFO):
         assert Trainer(trl_reward(obedient, timeout=1)).rewards(["hang", "4"]) == [None, 1.0]

@@ -1,0 +1,72 @@
+import asyncio
+import shlex
+
+import pytest
+
+from osmosis_kit.audit import audit
+from osmosis_kit.trainers.snippets import snippets
+
+verl = pytest.importorskip("verl")
+ANSWERS = ["boom", "4", "0.5", "rare", "skip"]
+
+
+def batch_of(tokenizer):
+    import numpy as np
+    import torch
+
+    responses = tokenizer([answer + tokenizer.eos_token for answer in ANSWERS], padding=True, return_tensors="pt")
+    prompts = tokenizer(["Is it 4?"] * len(ANSWERS), return_tensors="pt")
+    tensors = {"prompts": prompts.input_ids, "responses": responses.input_ids}
+    tensors["attention_mask"] = torch.cat([prompts.attention_mask, responses.attention_mask], dim=1)
+    columns = {
+        "data_source": ["sums"] * len(ANSWERS),
+        "reward_model": [{"ground_truth": np.int64(4)} for _ in ANSWERS],
+        "extra_info": [{"index": np.int64(0), "tests": np.arange(3)} for _ in ANSWERS],
+        "__num_turns__": [np.int32(2)] * len(ANSWERS),
+    }
+    return verl.DataProto.from_dict(tensors, {name: np.array(values, dtype=object) for name, values in columns.items()})
+
+
+def config_of(*overrides):
+    from hydra import compose, initialize_config_dir
+
+    with initialize_config_dir(f"{verl.__path__[0]}/trainer/config", version_base=None):
+        return compose("ppo_trainer", list(overrides))
+
+
+@pytest.mark.parametrize("manager", ["naive", "dapo"])
+def test_the_snippet_through_verls_config_loader_and_reward_loop(repo, obedient, tokenizer, tmp_path, manager):
+    from verl.trainer.ppo.ray_trainer import RayPPOTrainer
+    from verl.trainer.ppo.reward import load_reward_manager
+
+    repo.commit()
+    overrides = [word for word in shlex.split(snippets("obedient@main")["verl"]) if "=" in word]
+    options = f"+reward.custom_reward_function.reward_kwargs={{repo:'{repo.path}',on_failure:-1,params:{{tags:[a]}}}}"
+    config = config_of(options, *overrides, f"reward.reward_manager.name={manager}")
+
+    async def score():
+        loaded, data = load_reward_manager(config, tokenizer), batch_of(tokenizer)
+        return await asyncio.gather(*(loaded.run_single(data[at : at + 1]) for at in range(len(data))))
+
+    outputs = asyncio.run(score())
+    scores, infos = [each["reward_score"] for each in outputs], [each["reward_extra_info"] for each in outputs]
+    columns = {key: [info[key] for info in infos] for key in infos[0]}
+    assert scores[:4] == [-1, 1, 0.5, 0] and columns["format"] == [0, 1, 0, 0, 0]
+    RayPPOTrainer._write_generations(["Is it 4?"] * 5, ANSWERS, [4] * 5, scores, columns, tmp_path / "dump", 3)
+    [step] = audit([tmp_path / "dump"])["steps"]
+    assert (step["step"], step["mean"], step["failed"], step["skipped"]) == (3, 0.5, 1, 1)
+
+
+def test_a_file_through_the_batch_manager_and_the_validation_metrics(repo, obedient, tokenizer):
+    from verl.trainer.ppo.metric_utils import process_validation_metrics
+    from verl.trainer.ppo.reward import get_custom_reward_fn
+    from verl.workers.reward_manager import BatchRewardManager
+
+    text = (
+        f"from osmosis_kit.trainers import verl_reward\ncompute_score = verl_reward({obedient!r}, on_failure='min')\n"
+    )
+    function = get_custom_reward_fn(config_of(f"reward.custom_reward_function.path={repo.write('hook.py', text)}"))
+    scored = BatchRewardManager(tokenizer, 0, function)(batch_of(tokenizer), return_dict=True)
+    assert scored["reward_tensor"].sum(dim=1).tolist() == [0, 1, 0.5, 0, 0.5]
+    logged = process_validation_metrics(["sums"] * 5, ["a"] * 5, scored["reward_extra_info"])["sums"]
+    assert [logged[name]["mean@5"] for name in ("format", "rare", "failed")] == pytest.approx([0.2, 1.4, 0.2])
