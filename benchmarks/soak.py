@@ -4,12 +4,13 @@
 
 The default is 300 seconds. A row may fail only as a `crash`, and each kill may cost one row at most.
 Memory is flat if the last third's median is within a tenth of the middle third's, for the server and for all
-its processes together. The first third fills the server's allowance of open rewards, so a short run is not judged.
+its processes together. The first third fills the server's allowance of four open rewards; a short run is not judged.
 """
 
 from __future__ import annotations
 
 import argparse
+import os
 import random
 import statistics
 import sys
@@ -61,14 +62,17 @@ def publish(bench: Rig, stop: threading.Event) -> Counter[str]:
 
 def kill_workers(bench: Rig, stop: threading.Event) -> Counter[str]:
     chance, tally = random.Random(0), Counter[str]()
-    with connect() as platform:
+    with connect(bench.url, bench.token) as platform:
         while not stop.wait(0.5):
             # The live release's processes, of any rank. A kill among the gate's would rightly refuse the sync.
-            tree = bench.git("rev-parse", platform.status("bench")["commit"] + "^{tree}")
+            live = platform.status("bench")["commit"]
+            tree = bench.git("rev-parse", live + "^{tree}")
             with suppress(psutil.Error, IndexError):
                 family = psutil.Process(bench.server.pid).children(recursive=True)
                 chance.choice([process for process in family if process.cwd().endswith(tree)]).kill()
                 tally["kills"] += 1
+                with platform.open("bench", "numbered", live) as reward:  # one blow at a time: wait for the recovery
+                    reward.score([{"solution_str": "1", "ground_truth": "1"}])
     return tally
 
 
@@ -90,6 +94,7 @@ def main(seconds: float, clients: int) -> bool:
         bench.commit_next_number()
         with connect() as platform:
             assert platform.sync(bench.repo, "bench").ok
+        os.environ["OSMOSIS_MAX_POOLS"] = "4"
         server, stop = psutil.Process(bench.start_server().pid), threading.Event()
         jobs = [threads.submit(score, bench, seed, stop) for seed in range(clients)]
         jobs += [threads.submit(publish, bench, stop), threads.submit(kill_workers, bench, stop)]

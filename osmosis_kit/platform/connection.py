@@ -119,12 +119,14 @@ class Connection:
             error = {"message": f"{self.url} answered {status} {response.reason}{moved}", "hint": hint}
         message, hint = str(error.get("message")), str(error.get("hint") or "")
         if status in (429, 503) or (repeatable and status in (502, 504)):
-            raise _Again(message, busy=status == 429, after=_retry_after(response))
+            raise _Again(message.replace(self.url, "it"), busy=status == 429, after=_retry_after(response))
         kind = {400: ConfigError, 404: NotFound, 413: TooLarge, 507: StoreError}.get(status, PlatformError)
         raise kind(message, hint=hint)
 
     def _unreachable(self, problem: str) -> PlatformError:
         hint = "Check that `osmosis serve` runs there. The address comes from $OSMOSIS_URL, else `osmosis login`."
+        if "CERTIFICATE" in problem:
+            hint = "For a private certificate authority, set $REQUESTS_CA_BUNDLE to its certificate."
         return PlatformError(f"cannot use the platform at {self.url}: {redact.redact(problem)}", hint=hint)
 
 

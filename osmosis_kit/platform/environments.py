@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
+from osmosis_kit.files import write_whole
 from osmosis_kit.platform.installer import distributions_among, run_uv
 from osmosis_kit.platform.interpreters import OURS, Interpreter, find_interpreter
 from osmosis_kit.platform.needs import PROVIDED, Needs, read_needs, worker_requirements
@@ -114,14 +115,22 @@ def _install(store: Store, project: str, root: Path, folder: Path, interpreter: 
         root = shutil.copytree(root, source, symlinks=True)
         writable.append(source)
     prefix = Path(interpreter.path).parents[1]
-    readable = [root, *(prefix / name for name in ("bin", "lib", "lib64", "include"))]
-    outside = distributions_among(needs.outside_paths())
+    readable = [root, _fence(store, project), *(prefix / name for name in ("bin", "lib", "lib64", "include"))]
+    outside = distributions_among(needs.outside_paths(), store.folder)
     policy = Policy(str(scratch), readable=(*map(str, readable), *outside), writable=tuple(map(str, writable)))
     arguments = ["pip", "install", "--quiet", f"--target={packages}", f"--python={interpreter.path}"]
     arguments += ["--compile-bytecode", *_inputs(needs, scratch, interpreter, pins)]
     index_keys = {name: value for name, value in secret_values(store, project).items() if name.startswith("UV_")}
     run_uv(arguments, root, policy, {**index_keys, "UV_CACHE_DIR": str(cache)})
     shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _fence(store: Store, project: str) -> Path:
+    """uv looks for settings and a workspace in every folder above its own. An empty project ends the search."""
+    path = store.derived(project, "pyproject.toml")
+    if not path.exists():
+        write_whole(path, '[project]\nname = "platform"\nversion = "0"\n[tool.uv]\n')
+    return path
 
 
 def _inputs(needs: Needs, scratch: Path, interpreter: Interpreter, pins: list[str]) -> list[str]:

@@ -65,12 +65,18 @@ def _run(command: list[str], cwd: Path, env: dict[str, str], seconds: float) -> 
         raise BuildError(f"the dependencies cannot be installed:\n{cause}", hint=hint)
 
 
-def distributions_among(paths: Iterable[Path]) -> list[str]:
-    """The wheels and source archives at or in `paths`. A commit that names a path gets to read nothing else there."""
-    found = []
-    for path in map(Path.resolve, paths):
-        with suppress(OSError):
-            entries = [entry for entry in path.iterdir() if entry.name != ".gitignore"] if path.is_dir() else [path]
-            if entries and all(entry.is_file() and entry.name.endswith(_DISTRIBUTIONS) for entry in entries):
-                found.append(str(path))
-    return found
+def distributions_among(paths: Iterable[Path], private: Path) -> list[str]:
+    """Those of `paths` that hold packages alone. By naming a path, a commit gets to read nothing else."""
+    resolved = (Path(os.path.realpath(path)) for path in paths)
+    return [str(path) for path in resolved if not path.is_relative_to(private) and _holds_only_packages(path, 2)]
+
+
+def _holds_only_packages(path: Path, depth: int) -> bool:
+    """A distribution, a folder of them, or a simple index on disk."""
+    try:
+        if not path.is_dir():
+            return path.name.endswith(_DISTRIBUTIONS) or (depth < 2 and path.name in ("index.html", ".gitignore"))
+        entries = list(path.iterdir()) if depth else []
+        return bool(entries) and all(_holds_only_packages(entry, depth - 1) for entry in entries)
+    except OSError:
+        return False

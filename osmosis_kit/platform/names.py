@@ -11,6 +11,11 @@ LIVE = "live"
 COMMIT = re.compile(r"[0-9a-f]{40}")
 _LETTERS = "Use up to 100 letters, digits, dots, dashes and underscores, starting with a letter or a digit."
 _NAME = re.compile(PROJECT_NAME)
+# The first line's are set for each worker. The second's would steer its interpreter before it is confined.
+_RESERVED = re.compile(
+    r"PATH|HOME|TMPDIR|OSMOSIS_(HOME|CACHE|RUN_DIR|SECRET_NAMES)"
+    r"|_*(PYTHON|PYVENV).*|(LD|DYLD|GLIBC|GCONV|OPENSSL)_.*|LOCPATH|NLSPATH"
+)
 
 
 def check_project(name: str) -> str:
@@ -33,6 +38,6 @@ def check_secret(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,127}", name):
         # The name is left out: it may be a value, typed in the wrong place.
         raise ConfigError("a secret's name must be that of an environment variable", hint="Such as OPENAI_API_KEY.")
-    if re.fullmatch(r"PATH|HOME|TMPDIR|PYTHON[A-Z]*|(LD|DYLD)_.*|OSMOSIS_(HOME|CACHE|RUN_DIR|SECRET_NAMES)", name):
+    if _RESERVED.fullmatch(name):
         raise ConfigError(f"{name} is the platform's to set", hint="Choose another name.")
     return name

@@ -76,6 +76,8 @@ def read_needs(root: Path) -> Needs:
         needs.files.append("requirements.txt")
         for line in _requirement_lines(root, root / "requirements.txt", set()):
             _add_line(needs, line)
+    if (root / "uv.toml").is_file() and not needs.met_by_kit:
+        needs.directives.append((root / "uv.toml").read_text(errors="replace"))
     needs.locked = _locked_versions(root / "uv.lock")
     return needs
 

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from time import monotonic
 from typing import Any, NamedTuple
 
-from osmosis_kit.errors import OsmosisError
+from osmosis_kit.errors import LoadError, OsmosisError
 from osmosis_kit.platform.hosting import open_pool
 from osmosis_kit.platform.project_secrets import secret_values, secrets_revision, without_secrets
 from osmosis_kit.platform.releases import Release, resolve
@@ -60,6 +60,11 @@ class Pools:
             entry.users += 1
         try:
             yield entry.opening
+        except OsmosisError:  # a row's failure is a result, so this is the pool's: the next call gets a new one
+            with self._lock:
+                if self._entries.get(key) is entry:
+                    self._retired.append(self._entries.pop(key))
+            raise
         finally:
             with self._lock:
                 entry.users -= 1
@@ -128,6 +133,8 @@ class Pools:
         release.reward(key.name)
         limits = {"workers": self._settings.workers, "timeout": key.timeout}
         try:
+            with suppress(LoadError):  # it imported when it was validated, so something may have killed it
+                return open_pool(self._store, release, key.name, json.loads(key.params), **limits)
             return open_pool(self._store, release, key.name, json.loads(key.params), **limits)
         except OsmosisError as error:
             error.message = without_secrets(error.message, secret_values(self._store, key.project).values())

@@ -35,3 +35,5 @@ class Queues:
         finally:
             self.rows[project] -= rows
             self._bytes[project] -= size
+            if not self.rows[project] and not self._bytes[project]:  # the name may be that of no project
+                del self.rows[project], self._bytes[project]

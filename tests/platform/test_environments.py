@@ -139,3 +139,13 @@ def test_a_bad_requirement_is_named_by_line(repo):
     depend(repo, "gauge=1")
     with pytest.raises(ConfigError, match=r"pyproject.toml:4: 'gauge=1' is not a requirement"):
         read_needs(repo.path)
+
+
+def test_projects_in_the_folders_above_the_platform_have_no_say(platform, repo):
+    (platform.store.folder.parent / "pyproject.toml").write_text('[tool.uv]\nrequired-version = "<0.1"')
+    repo.write("requirements.txt", "gauge")
+    repo.reward("answer", "return gauge.VERSION", prelude="import gauge")
+    repo.commit()
+    assert platform.sync(repo.path, "demo").findings == []
+    depend(repo, "gauge==0.1")
+    assert platform.sync(repo.path, "demo").findings == []

@@ -1,4 +1,5 @@
 import json
+import os
 import socket
 
 import pytest
@@ -61,7 +62,8 @@ def test_workers_read_only_their_own_release(platform, repo, make_repo, unprobed
     platform.sync(repo.path, "demo")
     theirs = next(platform.store.derived("other").rglob("answer.py"))
     paths = ["reward_fn/read.py", platform.store.database, platform.store.repository("demo") / "HEAD", theirs]
-    assert [result.score for result in ask(platform, "read", *map(str, paths))] == [1, None, None, None]
+    paths.append(f"/proc/{os.getpid()}/environ")
+    assert [result.score for result in ask(platform, "read", *map(str, paths))] == [1, None, None, None, None]
     assert [result.score for result in ask(platform, "write", "reward_fn/read.py", "new.py")] == [None, None]
 
 
