@@ -45,6 +45,12 @@ _CHECKS = [
         waivable=False,
     ),
     Check(
+        "tools",
+        "error",
+        "The FastMCP server in mcp/ does not load, or one of its tools has a name or a schema that providers refuse.",
+        "Correct the server or the tool that the finding names.",
+    ),
+    Check(
         "crash",
         "error",
         "Some output makes the reward raise, exit or kill its process. Probes include empty and blank text, cut "
@@ -195,6 +201,13 @@ _CHECKS = [
         "A waiver matches no finding, or names a check or a reward that does not exist.",
         "Remove the waiver, so that it cannot hide a new fault.",
         waivable=False,
+    ),
+    Check(
+        "tools-note",
+        "note",
+        "The tools in mcp/ were not checked because fastmcp is not installed, the server has no tools, or a tool "
+        "has no description for the model to read.",
+        "Install the mcp extra, and give each tool a docstring.",
     ),
     Check(
         "not-run",

@@ -50,14 +50,16 @@ class Dataset:
         return list(dict.fromkeys([*distinct[:3], *shapes.values(), *distinct]))[:8]
 
 
-def repository_settings(root: Path, named: str | None) -> list[Setting]:
+def repository_settings(root: Path, named: str | None, *, fenced: bool) -> list[Setting]:
     """Ground truths from the dataset that the settings name, else from the first one that lies in the repository."""
+    if named and fenced and not (root / named).resolve().is_relative_to(root.resolve()):
+        raise DataError("it lies outside the repository")
     if named:
         return Dataset(root / named).settings()
     files = (path for folder in _FOLDERS if (root / folder).is_dir() for path in sorted((root / folder).iterdir()))
     for path in islice((p for p in files if p.suffix in _SUFFIXES and not p.name.endswith(EXAMPLES_SUFFIX)), 8):
         try:
-            if path.is_file() and (settings := Dataset(path).settings()):
+            if path.is_file() and not (fenced and path.resolve() != path) and (settings := Dataset(path).settings()):
                 return settings
         except OsmosisError:
             continue  # nobody said that this file is a dataset

@@ -22,9 +22,7 @@ _DEEP_SECONDS = 30.0
 @click.command("validate")
 @click.argument("rewards", nargs=-1, metavar="[REWARD]...")
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
-@click.option(
-    "--data", type=click.Path(exists=True, dir_okay=False, path_type=Path), help="Also check against a dataset."
-)
+@click.option("--data", type=click.Path(exists=True, path_type=Path), help="Also check against a dataset.")
 @click.option("--deep", is_flag=True, help=f"Go on searching, for {_DEEP_SECONDS:g} seconds in all.")
 @click.option(
     "--budget",

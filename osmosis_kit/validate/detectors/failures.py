@@ -51,38 +51,28 @@ def _is_blamed(study: Study, outcome: Outcome, decided: dict[int, bool]) -> bool
         return False
     if outcome.probe.setting in study.trusted or error.kind == "timeout":
         return True
-    place = outcome.raised[-1][0] if outcome.raised else outcome.last
-    if error.message.startswith(("NameError", "ModuleNotFoundError", "ImportError")) or not study.facts.files:
-        return bool(study.facts.files) or _fails_only_sometimes(study, outcome)
-    if outcome.lines and error.kind != "invalid_score" and not _row_lines(study, outcome, place):
+    if error.message.startswith(("NameError", "ModuleNotFoundError", "ImportError")):
         return True
-    return (
-        not study.anchors
-        and outcome.probe.setting in study.settings
-        and _fails_regardless(study, outcome, place, decided)
-    )
-
-
-def _row_lines(study: Study, outcome: Outcome, place: int) -> bool:
-    return place in study.facts.lines("row") or outcome.last in study.facts.lines("row")
-
-
-def _fails_only_sometimes(study: Study, outcome: Outcome) -> bool:
-    setting = outcome.probe.setting
-    return setting in study.settings and any(o.probe.setting is setting and not o.failed for o in study.prober.history)
+    if not study.is_meant(outcome.probe.setting):
+        return False
+    if not study.facts.files:
+        return any(o.probe.setting is outcome.probe.setting and not o.failed for o in study.prober.history)
+    place = outcome.raised[-1][0] if outcome.raised else outcome.last
+    if not outcome.lines or error.kind == "invalid_score":
+        return True
+    return _fails_regardless(study, outcome, place, decided)
 
 
 def _fails_regardless(study: Study, outcome: Outcome, place: int, decided: dict[int, bool]) -> bool:
     """No kind of ground truth gets this output past the line, and all fail alike."""
     assert outcome.error
-    if outcome.error.kind == "invalid_score":
-        return True
     if place not in decided:
         tried = study.prober.run(outcome.probe._replace(setting=setting) for setting in study.one_of_each_kind)
         messages = {other.error and other.error.message for other in tried if place in other.lines}
         passed = any(place in other.lines and not other.raised and not other.failed for other in study.prober.history)
+        reads_row = not study.facts.lines("row").isdisjoint((place, outcome.last))
         plain_bug = outcome.error.message.startswith(("ZeroDivisionError", "UnboundLocalError"))
-        decided[place] = messages == {outcome.error.message} and (passed or plain_bug)
+        decided[place] = messages <= {outcome.error.message} and (passed or plain_bug or not reads_row)
     return decided[place]
 
 

@@ -71,6 +71,7 @@ class _Writer:
 
     def __init__(self, variant: int, chosen: Any = None, pump: int = 0) -> None:
         self._variant, self._chosen, self._pump = variant, chosen, pump
+        self._steps = 0
         self._parts: list[str] = []
         self._groups: dict[int, str] = {}
 
@@ -89,7 +90,8 @@ class _Writer:
                 raise _Cut
             if node is self._chosen:
                 self._parts.append(HOLE)
-            elif len(self._parts) < 2000:
+            elif self._steps < 2000:  # repetitions within repetitions multiply
+                self._steps += 1
                 self._write_node(str(node[0]), node[1], node)
 
     def _write_node(self, kind: str, value: Any, node: Any) -> None:

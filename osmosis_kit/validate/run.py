@@ -1,0 +1,133 @@
+"""One validation's options, and the inspection of several rewards side by side."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from osmosis_kit import sandbox
+from osmosis_kit.config import Settings
+from osmosis_kit.engine import Confinement, Host, Pool, Survey, Target, limits_for
+from osmosis_kit.engine.spec import usable_cpus
+from osmosis_kit.errors import LoadError, OsmosisError
+from osmosis_kit.home import cache_home
+from osmosis_kit.repo.layout import is_repository
+from osmosis_kit.validate.dataset import Dataset, examine, repository_settings
+from osmosis_kit.validate.examples import examples_of
+from osmosis_kit.validate.findings import Finding, Report
+from osmosis_kit.validate.inspection import inspect_reward
+from osmosis_kit.validate.probing.prober import Setup
+from osmosis_kit.validate.probing.probes import Setting
+
+_MODE = "OSMOSIS_JUDGE_MODE"
+
+
+@dataclass(frozen=True)
+class Run:
+    host: Host
+    dataset: Dataset | None
+    deep: float | None
+    allow_judges: bool
+    params: Mapping[str, Any]
+
+    @property
+    def records(self) -> bool:
+        return {**(os.environ if self.host.env is None else self.host.env), **self.host.extra_env}.get(
+            _MODE
+        ) == "record"
+
+    def confined(self, *, online: bool) -> Host:
+        """The given host, narrowed and never widened."""
+        if sandbox.unavailable():
+            return self.host
+        given = self.host.confine or Confinement(network=True)
+        return replace(self.host, confine=replace(given, network=given.network and online))
+
+    def inspect(self, targets: list[Target], settings: Settings, found: Survey | None) -> Report:
+        report = Report()
+        if not targets:
+            return report
+        lanes = min(usable_cpus(), len(targets))
+        truths = self._truths(targets[0].root, settings, report)
+        seconds = self.deep and self.deep * lanes / len(targets)
+        # One more thread than CPUs, since each waits for its worker about as long as it computes.
+        threads = ThreadPoolExecutor(lanes + (not self.deep))
+        try:
+            for part in threads.map(lambda target: self._one(target, settings, found, truths, seconds), targets):
+                report.add(part)
+        finally:
+            threads.shutdown(wait=False, cancel_futures=True)
+        if why := sandbox.unavailable():
+            message = f"probes ran without a sandbox, guarded only by an audit hook: {why}"
+            report.findings.append(
+                Finding.of("not-run", message, hint="`osmosis doctor` says what this machine lacks.")
+            )
+        return report
+
+    def _truths(self, root: Path | None, settings: Settings, report: Report) -> list[Setting]:
+        if self.dataset:
+            return self.dataset.settings()
+        if root is None or not is_repository(root):
+            return []
+        # This process is not confined, so it must not read on a confined repository's behalf.
+        fenced = self.host.confine is not None and self.host.confine.readable is not None
+        try:
+            return repository_settings(root, settings.data, fenced=fenced)
+        except OsmosisError as error:  # the dataset may well be too large to commit
+            message = f"the dataset {settings.data} was not used: {error.message}"
+            hint = "Its ground truths would sharpen the probes. Check `data` under [tool.osmosis]."
+            report.findings.append(Finding.of("not-run", message, hint=hint, path="pyproject.toml"))
+            return []
+
+    def _one(
+        self, target: Target, settings: Settings, found: Survey | None, truths: list[Setting], seconds: float | None
+    ) -> Report:
+        neighbours = found and [info.name for info in found.rewards if info.path == target.path]
+        examples, report = examples_of(target, neighbours)
+        try:
+            setup = self._setup(target, settings)
+            part, anchor = inspect_reward(setup, examples, truths, seconds, self.host if self.records else None)
+            if self.dataset and (setup.online or not part.rewards[0].judged):
+                with Pool(target, setup.limits, setup.host, setup.params) as pool:
+                    _merge(part, examine(self.dataset, pool, anchor))
+        except LoadError as error:
+            place = {"reward": target.name, "path": _inside(target, error.path), "line": error.line}
+            part = Report(findings=[Finding.of("import", error.message, hint=error.hint, **place)])
+        report.add(part)
+        return report
+
+    def _setup(self, target: Target, settings: Settings) -> Setup:
+        limits, params = limits_for(settings), {**settings.params.get(target.name, {}), **self.params}
+        host = self.confined(online=False)
+        offline = Setup(target, limits, replace(host, extra_env={**host.extra_env, _MODE: "offline"}), params)
+        if not self.allow_judges:
+            return offline
+        with Pool(target, limits, offline.host, params) as pool:
+            if not pool.info.judged:
+                return offline
+        host = self.confined(online=True)
+        if host.confine and not self.host.confine:  # so that a second run does not pay again
+            cache_home().mkdir(parents=True, exist_ok=True)
+            host = replace(host, confine=replace(host.confine, writable=(str(cache_home()),)))
+        return Setup(target, limits, host, params, online=True)
+
+
+def _merge(report: Report, from_data: Report) -> None:
+    """A failure that the probes found already has the shorter witness, unless a ground truth is its cause."""
+    truths = {(f.path, f.line) for f in from_data.findings if f.check == "bad-truth"}
+    known = truths | {(f.path, f.line) for f in report.findings if f.severity == "error"}
+    from_data.findings = [
+        f
+        for f in from_data.findings
+        if f.check == "bad-truth" or f.severity != "error" or (f.path, f.line) not in known
+    ]
+    report.add(from_data)
+
+
+def _inside(target: Target, path: str | None) -> str | None:
+    inside = path and target.root and Path(path).is_relative_to(target.root)
+    return Path(path or "").relative_to(target.root or "").as_posix() if inside else path or target.path
