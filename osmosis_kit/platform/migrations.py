@@ -46,6 +46,22 @@ MIGRATIONS: list[str] = [
         PRIMARY KEY (project, reward, minute));
     CREATE INDEX traffic_by_age ON traffic (minute);
     """,
+    # 4: webhooks
+    """
+    CREATE TABLE upstreams (
+        project TEXT PRIMARY KEY REFERENCES projects, url TEXT NOT NULL, branch TEXT NOT NULL, folder TEXT,
+        branch_only INTEGER NOT NULL, api_url TEXT, repository TEXT, token TEXT, secret TEXT, status_problem TEXT);
+    CREATE TABLE deliveries (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, project TEXT NOT NULL REFERENCES upstreams ON DELETE CASCADE,
+        guid TEXT NOT NULL, ref TEXT NOT NULL, hash TEXT, forced INTEGER NOT NULL, pusher TEXT NOT NULL,
+        received_at REAL NOT NULL, state TEXT NOT NULL, detail TEXT NOT NULL, attempts INTEGER NOT NULL, due_at REAL);
+    CREATE INDEX deliveries_by_project ON deliveries (project, id);
+    CREATE INDEX deliveries_by_turn ON deliveries (due_at);
+    CREATE TABLE commit_statuses (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, project TEXT NOT NULL REFERENCES upstreams ON DELETE CASCADE,
+        hash TEXT NOT NULL, state TEXT NOT NULL, description TEXT NOT NULL, attempts INTEGER NOT NULL,
+        due_at REAL NOT NULL);
+    """,
 ]
 
 
