@@ -10,10 +10,10 @@ from osmosis_kit.cli.main import SECTIONS, osmosis
 HEAD = """\
 # Commands
 
-`osmosis`, `osmosis-kit` and `python -m osmosis_kit` are one program. Results go to standard output, and progress to standard
-error. Colour is used only on a terminal, and never with `NO_COLOR`. Exit status: 0 all is well; 1 it ran and something
-failed (a finding, a test, a row); 2 it could not run. [Naming a reward](writing-rewards.md#naming-a-reward) gives the forms
-of `REWARD`.
+`osmosis`, `osmosis-kit` and `python -m osmosis_kit` are one program. Results go to standard output, and progress to
+standard error. Colour is used only on a terminal, and never with `NO_COLOR`. Exit status: 0 all is well; 1 it ran and
+something failed (a finding, a test, a row); 2 it could not run.
+[Naming a reward](writing-rewards.md#naming-a-reward) gives the forms of `REWARD`.
 
 This page is generated from `--help` by `python docs/command_reference.py`.
 """

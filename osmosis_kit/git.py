@@ -36,14 +36,14 @@ class Git:
         self._command: Any = Command(self.path)
         self._env = {"GIT_TERMINAL_PROMPT": "0", **(env or {})}
 
-    def start(self, *args: str, env: Mapping[str, str] | None = None) -> Any:
-        """A running git with three pipes, for streaming. It is killed when the result is dropped."""
+    def start(self, *args: str, env: Mapping[str, str] | None = None, **popen: Any) -> Any:
+        """A running git with three pipes, or with `istream` as its input. It is killed when the result is dropped."""
         if not self.path.is_dir():
             raise GitError("no such folder", path=self.path)
         given = {**self._env, **(env or {})}
         unset = [f"-u{name}" for name in _REPOSITORY_VARIABLES if name in os.environ and name not in given]
         command = [*(["env", *unset] if unset else []), "git", *args]
-        return self._command.execute(command, as_process=True, istream=subprocess.PIPE, env=given)
+        return self._command.execute(command, as_process=True, env=given, **{"istream": subprocess.PIPE, **popen})
 
     def run_bytes(
         self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None, timeout: float | None = None

@@ -32,6 +32,7 @@ SECTIONS = {
     },
     "Publish": {
         "sync": "Publish HEAD to the platform.",
+        "remote": "Add the platform as a git remote, or clone from it.",
         "deploy": "Do what reward-kit's deploy does, through sync.",
         "status": "Show what is live.",
         "log": "Show who published what, and each refusal.",

@@ -147,14 +147,19 @@ class Dispatcher:
 
     def _start_over(self) -> None:
         """The keeper or the template was killed."""
-        try:
-            crew = self._make_crew()
-        except OsmosisError as error:
-            self._fail_backlog(str(error))
-        else:
-            self._crew.family.close()
-            self._crew = crew
-            self._listen()
+        for _ in range(_STRIKES):
+            try:
+                crew = self._make_crew()
+            except OsmosisError as error:
+                failure = str(error)
+                if "killed" not in failure:  # only that is worth another try
+                    break
+            else:
+                self._crew.family.close()
+                self._crew = crew
+                self._listen()
+                return
+        self._fail_backlog(failure)
 
     def _fail_backlog(self, why: str) -> None:
         for span in self._backlog.take(self._backlog.size):

@@ -40,6 +40,7 @@ class Watchdog:
         self._child = child
         self._timeout = timeout
         self._queue = queue
+        self._unwatched = min(0.5, timeout / 50)  # looking at dozens of waiting workers would cost more than their rows
         self._memory_mb = memory_mb
         self._process: psutil.Process | None = None
         self._resident_at_start: int | None = None
@@ -59,7 +60,7 @@ class Watchdog:
         elif (cursor := self._child.cursor()) != self.cursor:
             self.cursor, self._since, self._seen = cursor, now, now
             self._spent, self._credit, self._cpu = 0.0, 0.0, None
-        elif self._child.pid:
+        elif self._child.pid and now - self._since >= self._unwatched:
             with contextlib.suppress(psutil.Error):
                 self._process = self._process or psutil.Process(self._child.pid)
                 self.verdict = self._judge(self._process, now)

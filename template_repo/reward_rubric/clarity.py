@@ -9,5 +9,7 @@ RUBRIC = """Judge how easily a student could follow this solution, not whether i
 @osmosis_rubric(range=(0, 1))
 def clear_reasoning(solution_str: str, ground_truth: str, extra_info: dict | None = None, **kwargs) -> float:
     """How clear a judge finds the working. Needs OPENAI_API_KEY; OPENAI_BASE_URL chooses another server."""
+    if not solution_str.strip():
+        return 0.0
     judge = {"provider": "openai", "model": os.environ.get("JUDGE_MODEL", "gpt-5-mini")}
     return evaluate_rubric(rubric=RUBRIC, solution_str=solution_str, model_info=judge, score_min=0, score_max=1)
