@@ -96,7 +96,8 @@ def _picked(text: str, options: dict[str, tuple[str, ...]]) -> str:
     named = [letter for letter, words in options.items() if words and words == tokens(text)]
     if len(named) == 1 and len(text.strip("().")) > 1:
         return named[0]
-    letters, position = set(), 0
+    letters: set[str] = set()
+    position = 0
     while match := (_NEXT if letters else _FIRST).match(text, position):
         letters.add(match[1].upper())
         position = match.end()

@@ -97,4 +97,6 @@ def _after_phrases(text: str) -> Iterator[Span]:
         rest = text[match.end() : min(limit, match.end() + MAX_ANSWER + 1)]
         display, stop = _DISPLAY.match(rest), _SENTENCE_END.search(rest)
         stated = display[0] if display else rest[: stop.start()] if stop else rest
+        if stated.endswith("}") and stated.count("}") > stated.count("{"):  # the phrase is inside a box
+            stated = stated.rstrip("}")
         yield Span(stated, match.start(), match.end() + len(stated))

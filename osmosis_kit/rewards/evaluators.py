@@ -102,7 +102,8 @@ def _question(turns: list[dict[str, Any]]) -> str:
 
 
 def _openevals_arguments(module: str, reply: str, truth: Any, columns: dict[str, Any]) -> dict[str, Any]:
-    turns, outputs = _conversation(reply, columns), reply
+    turns = _conversation(reply, columns)
+    outputs: Any = reply
     if module.startswith(("openevals.trajectory", "openevals.json")):
         try:
             truth = load_json(truth) if isinstance(truth, str) and truth else truth

@@ -51,7 +51,8 @@ _SHARED = {
             "ß|ung$|sch[^o]",
         ),
         "it": (
-            "il lo la gli le di del della che e è un una per non con in si sono più anche nel ma come al i a sul sulla nella alla dei delle senza tra",
+            "il lo la gli le di del della che e è un una per non con in si sono più anche nel ma come al i a "
+            "sul sulla nella alla dei delle senza tra",
             "zion[ei]$|[òì]$|(?:tt|ll|cc|zz|gli|nn)[aeio]$|[ae]n[dt]o$|ano$",
         ),
         "nl": ("de het een en van is dat niet in op te zijn voor met ik je ook aan er maar wordt", "ij"),

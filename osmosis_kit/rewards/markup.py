@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 _THINK = re.compile(r"<(/?)think(?:ing)?>", re.IGNORECASE)
+_END_OF_TEXT = re.compile(r"(?:<[|｜][\w▁]+[|｜]>|</s>|<eos>|<end_of_turn>)+$")
 _BOX = re.compile(r"\\(?:boxed|fbox|framebox)(?![a-zA-Z])\s{0,9}(?:(\{)|([^\s${}]{1,99}))")
 _BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
 _FENCE = re.compile(r"^[ \t]*```[\w+-]*[ \t]*\r?$", re.MULTILINE)
@@ -22,8 +23,13 @@ class Span(NamedTuple):
 
 
 def without_thinking(reply: str) -> str:
-    """The reply without its `<think>` blocks. A chat template may have opened one, and a length limit cut one off."""
+    """The reply without its `<think>` blocks and end-of-text tokens.
+
+    A chat template may have opened a block, and a length limit may have cut one off.
+    """
     kept: list[str] = []
+    if reply.endswith(">") and (end := _END_OF_TEXT.search(reply[-200:])):
+        reply = reply[: -len(end[0])]
     position, thinking = 0, False
     for tag in _THINK.finditer(reply) if "<" in reply else ():
         if not thinking:

@@ -135,6 +135,19 @@ EQUAL = pairs(r"""
     \begin{pmatrix} 1/2 \\ 2 \end{pmatrix} :: (0.5, 2)
     [[1, 2], [3, 4]] :: \begin{bmatrix}1&2\\3&4\end{bmatrix}
     [1 2; 3 4] :: [1, 2; 3, 4]
+    5 \text{ N} :: 5
+    4.5 \times 10^{33} \text{ erg/s} :: 4.5e33
+    12^{\text{th}} :: 12
+    2m :: 2 m
+    \frac{mv^2}{2} :: \frac12 m v^2
+    mgh :: m g h
+    \textbf{(C)}\ 42 :: 42
+    \textbf{(C)}\ 42 :: C
+    C(22, 2) :: 231
+    x>1 \text{ and } x<3 :: (1,3)
+    n \equiv 1 \pmod{3} :: n \equiv 1 \ (\text{mod } 3)
+    \vec b + 2\vec{a} :: 2\overrightarrow{a}+\overrightarrow{b}
+    y' + y = 0 :: y^{\prime} = -y
     East :: \text{east}
     C :: \text{(C)}
     \textbf{(C)} :: C
@@ -202,6 +215,12 @@ DIFFERENT = pairs(r"""
     x=2, y=1 :: x=1, y=2
     2, 1 :: x=1, y=2
     [1, 3; 2, 4] :: [1, 2; 3, 4]
+    \frac12 :: \frac12 m v^2
+    5N :: 5
+    n \equiv 1 \pmod{4} :: n \equiv 1 \pmod 3
+    (C) (D) :: C
+    y'' + y = 0 :: y' + y = 0
+    \angle A = 40 :: \angle B = 40
     seat :: \text{east}
     A, C :: C
 """)
@@ -237,7 +256,12 @@ def test_different(answer, truth):
         ("6 * 7 = <<6*7=42>>42\nA: 42", "correct"),
         ("She has 6 boxes.\nSo she makes $42 a day.", "correct"),
         ("So 6 boxes cost $42.", "correct"),
-        ("She sells 42 eggs in 6 days.", "no answer"),
+        ("So there are 42 students who did not pass.", "correct"),
+        ("#### 42<|im_end|>", "correct"),
+        ("<answer>She sells six boxes, so she makes 6 * 7 = 42.</answer>", "correct"),
+        (r"\boxed{\text{The answer is 42}}", "correct"),
+        ("The answer is 42 as well as 41.", "unreadable"),
+        ("So 42 is not the answer.", "no answer"),
         (r"<think>\boxed{41}</think>\boxed{42}", "correct"),
         (r"maybe \boxed{41}</think>\boxed{42}", "correct"),
         (r"The answer is the product. \boxed{42}, that is, \boxed{42.0}", "correct"),

@@ -59,6 +59,7 @@ _CLOCK = re.compile(r"0?(\d{1,2}:[0-5]\d(?::[0-5]\d)?) ?(?:([ap])\.? ?m)?|(\d{1,
 _WORDS = re.compile(r"[^\W\d_]{2,}(?:[ '-][^\W\d_]+)*")
 _MATRIX = re.compile(r"[(\[]? ?\\begin\{([pb]?matrix|smallmatrix|array)\}(?:\{[lcr| ]+\})?(.*)\\end\{\1\} ?[)\]]?")
 _PART = re.compile(r"(?:^|(?<=[,;] ))(?:\([a-e]\)|[a-e][.)]) (?=[-\d\\])")
+_OPTION = re.compile(r"\(([A-E])\) ((?:(?!\bor\b|[A-E]).)+)")
 _SET_BUILDER = re.compile(r"[a-z] ?(?:∈ ?R ?)?[|:](.*)")
 _APPROXIMATELY = re.compile(r"^(?:(?:approximately|about|exactly|equal to|therefore|thus|simply),? |[=≈] ?)+", re.I)
 _OPENING, _CLOSING = "([{⦃⌊⌈", ")]}⦄⌋⌉"
@@ -68,7 +69,7 @@ _SPLITTERS = {
         "or": r"(?:, ?)?\bor\b",
         "list": r"[,;] ?(?:and\b)?|\band\b",
         "rows": ";",
-        "relation": "[=<>≤≥≠≈∈]",
+        "relation": "[=<>≤≥≠≈∈≡]",
         "union": "∪",
         "ratio": ":",
     }.items()
@@ -108,7 +109,13 @@ def _variants(text: str) -> list[str]:
     joined = _GROUPED.sub(lambda match: match[0].replace(",", ""), joined)
     variants = [joined] if re.search(r",0\d\d", text) else [joined, text]
     variants = [_SCIENTIFIC.sub(r"(\1*10^{\2})", joined), *variants[bool(re.search(r"\dE|\de\d", text)) :]]
-    if len(_PART.findall(text)) > 1:
+    if re.search(r" [mgsl]\b", text):  # 2 m may be twice m
+        variants.append(re.sub(r" (?=[mgsl]\b)", "*", text))
+    elif len(text) == 3 and text.isalpha():
+        variants.append("*".join(text))
+    elif option := _OPTION.fullmatch(joined):
+        variants = [option[2], option[1]]
+    elif len(_PART.findall(text)) > 1:
         variants = [f"({_PART.sub('', joined)})"]
     return list(dict.fromkeys(variants))
 
@@ -165,11 +172,7 @@ def _side(text: str, signs: list[str], index: int, depth: int) -> Answer:
     try:
         return _read(text, depth + 1)
     except Unreadable:
-        if (
-            index == 0
-            and signs[0] == "="
-            and re.fullmatch(r"(?:m ?)?\\angle ?\w+|[a-zA-Z]\w*'*(?:\(.*\))?", text.strip())
-        ):
+        if index == 0 and signs[0] == "=" and re.fullmatch(r"[a-zA-Z]\w*(?:\(.*\))?", text.strip()):
             return Words(text.replace(" ", ""))
         raise
 

@@ -205,10 +205,25 @@ def _intervals(answer: Answer) -> list[Answer] | None:
         return _intervals(answer.sides[1]) if answer.signs == ("∈",) else _solved(_rising(answer))
     if not isinstance(answer, Group):
         return None
+    if answer.kind == "list" and (overlap := _overlap([_intervals(item) for item in answer.items])):
+        return [overlap]
     if answer.kind in ("union", "or") or (answer.kind == "list" and isinstance(answer.items[0], Relation)):
         parts = [[item] if is_group(item, "set") else _intervals(item) for item in answer.items]
         return [each for part in parts for each in part or ()] if all(parts) else None
     return [answer] if answer.kind in ("()", "[]", "(]", "[)") and len(answer.items) == 2 else None
+
+
+def _overlap(parts: list[list[Answer] | None]) -> Group | None:
+    """`x > 1 and x < 3` as one interval."""
+    rays = [part[0] for part in parts if part and isinstance(part[0], Group) and len(part[0].items) == 2]
+    above = [ray for ray in rays if ray.items[1] == _INFINITY]
+    below = [ray for ray in rays if ray.items[0] == _MINUS_INFINITY]
+    if len(parts) != 2 or not above or not below:
+        return None
+    ends = above[0].items[0], below[0].items[1]
+    low, high = (constant(end.node) if isinstance(end, Quantity) else None for end in ends)
+    overlaps = low is not None and high is not None and low.real < high.real
+    return Group(above[0].kind[0] + below[0].kind[1], ends) if overlaps else None
 
 
 def _solved(relation: Relation) -> list[Answer] | None:

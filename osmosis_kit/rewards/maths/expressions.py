@@ -19,13 +19,13 @@ _TRIGONOMETRY = {"sin", "cos", "tan", "cot", "sec", "csc"}
 _FUNCTIONS = _TRIGONOMETRY | {f"arc{name}" for name in _TRIGONOMETRY}
 _FUNCTIONS |= {"sinh", "cosh", "tanh", "ln", "log", "lg", "exp", "abs", "floor", "ceil", "factorial"}
 _ALIASES = {"asin": "arcsin", "acos": "arccos", "atan": "arctan", "inf": "infty", "infinity": "infty", "Pi": "pi"}
-_SYMBOLS = {*GREEK.values(), "infty", "ell"}
+_SYMBOLS = {*GREEK.values(), "infty", "ell", "hbar", "dots"}
 NAMES = {*_FUNCTIONS, *_SYMBOLS, *_ALIASES, "sqrt", "cbrt", "frac", "binom"} - {"sec"}
-_NAME = re.compile("|".join(sorted({*NAMES, "sec"} - {"xi", "nu", "mu"}, key=lambda name: (-len(name), name))))
+_NAME = re.compile("|".join(sorted({*NAMES, "sec"} - {"xi", "nu", "mu", "ell"}, key=lambda name: (-len(name), name))))
 _TOKEN = re.compile(r"[0-9]+\.?[0-9]*|\.[0-9]+|\\?[a-zA-Z]+|!!|\S")
 _BRACKETS = {"(": (")", ""), "[": ("]", ""), "{": ("}", ""), "⌊": ("⌋", "floor"), "⌈": ("⌉", "ceil"), "|": ("|", "abs")}
 # Real notation that this parser leaves to Math-Verify.
-_ADVANCED = re.compile(r"\\(?:sum|prod|int|lim|det|gcd|lcm|max|min|[bp]?mod|equiv|cap|setminus|overline|bar|vec|hat)\b")
+_ADVANCED = re.compile(r"\\(?:sum|prod|int|lim|det|gcd|lcm|max|min|[bp]?mod|cap|setminus|overline|begin)\b")
 
 
 class Unsettled(Exception):
@@ -81,7 +81,7 @@ def _letters(run: str) -> list[str]:
         return [_ALIASES.get(run, run)]
     if (name := _NAME.search(run)) and name.start() < 2 and len(run) - name.end() < 2:
         return [*run[: name.start()], _ALIASES.get(name[0], name[0]), *run[name.end() :]]
-    if run.lower() in ("or", "not", "is", "the", "and") or (len(run) > 3 and not is_alphabetic(run)):
+    if run.lower() in ("or", "not", "is", "the", "and", "so", "we") or (len(run) > 3 and not is_alphabetic(run)):
         raise Unreadable(f"{quoted(run)} is a word")
     return list(run)
 

@@ -33,17 +33,31 @@ _COMMANDS = {
     **dict.fromkeys(["le", "leq", "leqslant"], "≤"),
     **dict.fromkeys(["ge", "geq", "geqslant"], "≥"),
     **dict.fromkeys(["lvert", "rvert", "vert", "mid"], "|"),
+    **dict.fromkeys(["ldots", "cdots"], r"\dots"),
     **dict.fromkeys(["emptyset", "varnothing"], "∅"),
     **{"ne": "≠", "neq": "≠", "lt": "<", "gt": ">", "approx": "≈", "in": "∈", "cup": "∪", "pm": "±", "mp": "∓"},
     **{"div": "/", "%": "%", "langle": "(", "rangle": ")", "lbrack": "[", "rbrack": "]", "degree": "°"},
     **{"{": "⦃", "}": "⦄", "lbrace": "⦃", "rbrace": "⦄", "lfloor": "⌊", "rfloor": "⌋", "lceil": "⌈", "rceil": "⌉"},
-    **{"varphi": r"\phi", "varepsilon": r"\epsilon", "lor": " or ", "vee": " or ", "land": " and ", "colon": ":"},
+    **{
+        "varphi": r"\phi",
+        "varepsilon": r"\epsilon",
+        "equiv": "≡",
+        "lor": " or ",
+        "vee": " or ",
+        "land": " and ",
+        "colon": ":",
+    },
 }
 _COMMAND = re.compile(r"\\([a-zA-Z]+|.)", re.DOTALL)
 _STYLED = re.compile(
     r"\\(text(?:bf|it|rm|normal)?|mbox|math(?:rm|bf|it|bb|sf)|operatorname|boldsymbol|bm|underline|boxed)"
     r"\s*\{((?:[^{}]|\{[^{}]*\})*)\}"
 )
+# Upright type tells a unit from a variable: 5 \text{N} is a force, and 5N is five times N.
+_UNIT_NAMES = {"N": "newton", "J": "joule", "W": "watt", "V": "volt", "A": "ampere", "K": "kelvin", "h": "hour"}
+_UNIT_NAMES["Omega"] = "ohm"
+_UNIT_SYMBOL = re.compile(r"(?<=[\d}])(?: |\\[ ,;])*\\(?:(?:text|mathrm)\{[ ~]?([NJWVAKh])\}|(Omega)$)")
+_ACCENTS = {"vec": "→", "overrightarrow": "→", "bar": "‾", "overline": "‾", "hat": "∧", "dot": "˙", "ddot": "¨"}
 _SUPERSCRIPT = re.compile("[⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻ⁿ]+")
 _SUBSCRIPT = re.compile("[₀-₉]+")
 _VULGAR = re.compile("[¼-¾⅐-⅞]")
@@ -52,6 +66,14 @@ _REWRITES = [
     (needle, re.compile(pattern), replacement)
     for needle, pattern, replacement in [
         ("circ", r"\^ ?(?:\\circ|\{ ?\\circ ?\})|\\circ\b", "°"),
+        ("", r"(?<=\d)(?:\^ ?\{? ?)?(?:st|nd|rd|th)\b(?: ?\})?(?= [a-z]{3}|$)", ""),
+        ("C", r"\bC(?:\((\d+), ?(\d+)\)|_\{?(\d+)\}?\^(?:\{(\d+)\}|(\d)))", lambda match: _choose(match)),
+        # A marked letter is a symbol of its own.
+        ("prime", r"\^ ?(?:\{((?: ?\\prime)+) ?\}|(\\prime))", lambda match: "'" * match[0].count("prime")),
+        ("'", r"(?<![A-Za-z])([A-Za-z])('+)(?![A-Za-z])", r"\1_{\2}"),
+        ("\\", rf"\\({'|'.join(_ACCENTS)}) ?(?:\{{([A-Za-z ]{{1,5}})\}}|([A-Za-z]\b))", lambda match: _accented(match)),
+        ("angle", r"(?:m ?)?\\angle ?((?:[A-Z1-9] ?(?:_\{?\d\}? ?)?){1,3})", lambda match: _angle(match)),
+        ("≡", r" ?(?:\\pmod|\( ?\\?b?mod(.*)\)$|\\?\bb?mod)", r"≡\1"),
         ("**", r"\*\*", "^"),
         ("=", r"<=", "≤"),
         ("=", r">=", "≥"),
@@ -77,6 +99,7 @@ def plain(text: str) -> str:
         text = _from_unicode(text)
     if "\\" in text:
         text = re.sub(r"(?<=\d),\\! ?(?=\d)", "", text)
+        text = _UNIT_SYMBOL.sub(lambda match: f" {_UNIT_NAMES[match[1] or match[2]]}", text)
         text = _COMMAND.sub(lambda match: _COMMANDS.get(match[1], match[0]), text)
         for _ in range(3):
             text = _STYLED.sub(lambda match: f" {match[2]} " if match[1][0] in "tm" else match[2], text)
@@ -94,6 +117,18 @@ def _from_unicode(text: str) -> str:
     text = _SUBSCRIPT.sub(lambda match: f"_{{{match[0]}}}", text)
     text = unicodedata.normalize("NFKC", _VULGAR.sub(r" \g<0>", text))
     return re.sub(r"(?![0-9])\d", lambda match: str(int(match[0])), text)
+
+
+def _choose(match: re.Match[str]) -> str:
+    return "\\binom{{{}}}{{{}}}".format(*filter(None, match.groups()))
+
+
+def _accented(match: re.Match[str]) -> str:
+    return f" Z_{{{_ACCENTS[match[1]]} {' '.join(match[2] or match[3])}}}"
+
+
+def _angle(match: re.Match[str]) -> str:
+    return f" Z_{{∠ {' '.join(re.sub('[_{}]', '', match[1]))}}}"
 
 
 def _mixed(match: re.Match[str]) -> str:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 
 from osmosis_kit.rewards.maths.units import NOT_UNITS
-from osmosis_kit.rewards.verdicts import Unreadable
 
 _NUMBER = (
     r"(?<![\w.^])(?:[-−]|(?:minus|negative) )?[$€£]?-?(?:\d+ \d+/\d+|(?:\d+(?:,\d+)*(?:\.\d+)?|\.\d+)"
@@ -25,7 +24,8 @@ _DOUBT = re.compile(
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")
 _LABELLED = re.compile(r"^A:(.*)", re.MULTILINE)
 _ONLY_LISTED = re.compile(r"[\s,;/|]*(?:and)?\s*")
-_LEADS_TO_RESULT = re.compile(r"(?:=|\b(?:is|are|be|equals?|of|gets?|gives?|makes?|has|have|costs?))[ *]*$")
+_OPERATOR = re.compile(r"[\\{}^=+*/]")
+_DESCRIPTION = re.compile(r"(\d (?!is |or |was |would |and )[a-z]{3,} )(?:(?!answer|wrong|correct)[a-z' ])+\.?$")
 
 
 def labelled_answers(text: str) -> list[str]:
@@ -39,30 +39,34 @@ def labelled_answers(text: str) -> list[str]:
     return found
 
 
-def value_in_claim(text: str) -> str:
-    """The one value in "that she has 18 eggs, because ..."."""
-    head = _REASON.split(text, maxsplit=1)[0]
-    values = _values(head)
-    rest = _VALUE.sub(" ", head).replace("**", "")
-    if len(values) != 1 or _DOUBT.search(rest) or NOT_UNITS.search(rest.lower()) or re.search(r"[\\{}^=+*/]", rest):
-        raise Unreadable("it holds no single value")
-    return _text(values[0])
+def without_reason(text: str) -> str:
+    """What precedes ", because ...", unless what follows offers another value."""
+    head, *reason = _REASON.split(text, maxsplit=1)
+    return text if reason and re.search(r"\b(?:or|maybe|perhaps|well as) \W?\d", text[len(head) :]) else head
+
+
+def value_in_claim(text: str) -> str | None:
+    """The one value in "that she has 18 eggs, because ...", or the result of "she makes 9 * 2 = 18"."""
+    head = without_reason(text)
+    values, rest = _values(head), _VALUE.sub(" ", head).replace("**", "")
+    if len(values) == 1 and not (_DOUBT.search(rest) or NOT_UNITS.search(rest.lower()) or _OPERATOR.search(rest)):
+        return _text(values[0])
+    worked_out = re.search("[a-z]{3} [a-z]{3}", text) and re.search(r"= ?\$?-?[\d,.]+(?: [a-z]+)?\.?$", text)
+    return value_in_conclusion(text) if worked_out else None
 
 
 def value_in_conclusion(text: str) -> str | None:
-    """The value that the last sentence with one arrives at; None if that sentence doubts, denies, asks or lists."""
+    """The last value of the last sentence that has one; None if the reply doubts it, denies it, asks or lists."""
     sentences = _SENTENCE_END.split(re.sub(r"<<[^<>]*>>|(?<=\\\[)\s+|\s(?=\\\])", "", text[-1000:]))
     for sentence in reversed(sentences[-3:]):
-        if _DOUBT.search(_VALUE.sub(" ", sentence)):
+        values = _values(sentence)
+        # "12 students who did not pass" denies nothing.
+        if _DOUBT.search(_VALUE.sub(" ", _DESCRIPTION.sub(r"\1", sentence))):
             return None
-        if values := _values(sentence):
-            return _text(values[-1]) if len(values) == 1 or _is_result(sentence, *values[-2:]) else None
+        if values:
+            listed = len(values) > 1 and _ONLY_LISTED.fullmatch(sentence, values[-2].end(), values[-1].start())
+            return None if listed else _text(values[-1])
     return None
-
-
-def _is_result(sentence: str, previous: re.Match[str], last: re.Match[str]) -> bool:
-    between = sentence[previous.end() : last.start()]
-    return not _ONLY_LISTED.fullmatch(between) and bool(_LEADS_TO_RESULT.search(between) or between.endswith("**"))
 
 
 def _values(text: str) -> list[re.Match[str]]:

@@ -123,12 +123,10 @@ def _final_answers(text: str, require_marker: bool) -> list[str]:
 
 
 def _value_of(claim: str) -> str:
-    if _is_value(claim) or len(claim) > MAX_ANSWER:
+    if len(claim) > MAX_ANSWER:
         return claim
-    try:
-        return prose.value_in_claim(claim)
-    except Unreadable:
-        return claim
+    head = prose.without_reason(claim)
+    return next(filter(_is_value, (head, claim)), None) or prose.value_in_claim(claim) or claim
 
 
 def _unmarked(text: str) -> list[str]:

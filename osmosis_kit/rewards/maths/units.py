@@ -10,7 +10,7 @@ _SYNONYMS = """
     %:percent:pct °:degree:deg rad:radian mm:millimeter:millimetre cm:centimeter:centimetre m:meter:metre
     km:kilometer:kilometre in:inch:inche ft:foot:feet yd:yard mi:mile mg:milligram g:gram kg:kilogram lb:pound
     oz:ounce ml:milliliter:millilitre l:liter:litre gal:gallon s:sec:second min:minute h:hr:hour day week month
-    year:yr usd:dollar eur:euro cent:¢ mph kph hz khz kj kw ev mol pa kpa
+    year:yr usd:dollar eur:euro cent:¢ mph kph hz khz kj kw ev ohm newton joule watt volt ampere kelvin mol pa kpa
 """
 _UNITS = {word: group.split(":")[0] for group in _SYNONYMS.split() for word in group.split(":")}
 _POWERS = {"square": "2", "sq": "2", "squared": "2", "cubic": "3", "cubed": "3"}
@@ -26,7 +26,8 @@ _NUMBER_WORDS = {word: number for number, word in enumerate(_SMALL)} | {
 # After a number, these change or withdraw it, so they are never dropped as if they were its unit.
 NOT_UNITS = re.compile(
     r"\b(?:or|not|no|nor|never|maybe|perhaps|possibly|wrong|incorrect|false|plus|minus|divided|factorial|root|than"
-    rf"|half|halves|thirds?|\w+[^n]ths?|tenths?|least|most|isn|{'|'.join([*_SMALL, *_TENS, *_SCALES])})\b"
+    rf"|half|halves|thirds?|\w+[^n]ths?|tenths?|least|most|isn|{'|'.join(_SCALES)})\b"
+    rf"|(?:^|\band )(?:{'|'.join([*_SMALL, *_TENS])})\b"
 )
 _WORD = r"(?:[A-Za-z]+(?: ?\^ ?(?:\{-?\d\}|-?\d))?|[%°¢]|[\u3400-\u9fff]+)"
 _TAIL = re.compile(rf"(?<=[\d)}}\]!])( ?)({_WORD}(?:(?: ?[/'’.-] ?| |(?<=[%°])){_WORD})*)$|(?<=\\pi)( )({_WORD}.*)$")
@@ -62,8 +63,10 @@ def _starts_unit(words: list[str], spaced: bool, value: str) -> bool:
     if len(first) == 1:
         # 5 m is a length, but 5m and 2n + 5 m are algebra.
         sentence = len(words) > 1 and len(words[1]) > 2 and words[1] not in NAMES
-        return spaced and (first in "mgsl" or sentence) and not re.search(r"(?<![a-z\\])[a-z]\b", value)
-    return _singular(first) in _UNITS or (spaced and (len(first) > 3 or bool(re.search("[aeiou]", first[1:]))))
+        measure = first in "mgsl" and all(word in "mgslh23" or len(word) > 1 for word in words[1:])
+        return spaced and (measure or sentence) and not re.search(r"(?<![a-z\\])[a-z]\b", value)
+    is_word = len(first) > 3 or first in ("of", "erg", "atm") or bool(re.search("[aeiou]", first[1:]))
+    return _singular(first) in _UNITS or (spaced and is_word)
 
 
 def _singular(word: str) -> str:
