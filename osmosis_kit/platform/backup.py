@@ -51,6 +51,7 @@ def _copy_database(store: Store, path: Path, secrets: bool) -> list[str]:
         copy.execute("DELETE FROM warmups")
         if not secrets:
             copy.execute("DELETE FROM secrets")
+            copy.execute("UPDATE upstreams SET secret = NULL, token = NULL")
             copy.execute("VACUUM")
         return [name for (name,) in copy.execute("SELECT name FROM projects ORDER BY name")]
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 import posixpath
 import shutil
 import time
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -45,10 +45,19 @@ class _Refused(Exception):
 
 
 def run_gate(store: Store, project: str, submission: Submission, actor: str) -> Outcome:
-    """A project's submissions pass one at a time, from whichever process they come."""
     store.require_project(project)
-    with store.lock(f"gate-{project}"):
-        return _Gate(store, project, submission, actor).run()
+    with gate_lock(store, project):
+        return pass_gate(store, project, submission, actor)
+
+
+def gate_lock(store: Store, project: str) -> AbstractContextManager[None]:
+    """A project's submissions pass one at a time, from whichever process they come."""
+    return store.lock(f"gate-{project}")
+
+
+def pass_gate(store: Store, project: str, submission: Submission, actor: str) -> Outcome:
+    """For a caller that holds `gate_lock`, having more to do under it."""
+    return _Gate(store, project, submission, actor).run()
 
 
 class _Gate:

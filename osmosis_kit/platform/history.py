@@ -65,7 +65,7 @@ class History:
             if process.returncode:
                 message = f"the platform could not store the commit: {complaint.decode(errors='replace').strip()}"
                 raise GitError(message, hint="Nothing was published. Sync again.")
-            self._mark_shallow(shallow)
+            self.mark_shallow(shallow)
 
     def is_shallow(self) -> bool:
         return (self.path / "shallow").exists()
@@ -77,7 +77,7 @@ class History:
         roots = self.git.run("rev-list", "--max-parents=0", *commits).split()
         return not set(roots).isdisjoint((self.path / "shallow").read_text().split())
 
-    def _mark_shallow(self, declared: Iterable[str]) -> None:
+    def mark_shallow(self, declared: Iterable[str]) -> None:
         """Tell git which commits lack a parent here. A later, deeper sync fills the gaps."""
         file = self.path / "shallow"
         candidates = {*filter(COMMIT.fullmatch, declared), *(file.read_text().split() if file.exists() else ())}

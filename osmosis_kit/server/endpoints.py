@@ -21,7 +21,7 @@ from osmosis_kit.platform.names import check_project
 from osmosis_kit.platform.tokens import Token
 from osmosis_kit.server.auth import authenticate, bearer_token
 from osmosis_kit.server.bodies import SMALL_BODY_MB, parse_json, parse_model, read_body
-from osmosis_kit.server.logs import log_event
+from osmosis_kit.server.logs import log_event, logger
 from osmosis_kit.server.replies import HttpError, error_reply, json_reply
 
 if TYPE_CHECKING:
@@ -101,6 +101,8 @@ class Endpoint:
     def _note(self, call: Call, status: int, seconds: float) -> None:
         call.service.meter.note_request(self.method, self.path, status)
         level = logging.ERROR if status >= 500 else logging.DEBUG if self.quiet and status < 400 else logging.INFO
+        if not logger.isEnabledFor(level):
+            return
         where = {"method": self.method, "path": call.request.scope["path"][:300]}
         log_event("request", level, **where, status=status, ms=round(seconds * 1000, 1), token=call.caller.id or None)
 

@@ -20,6 +20,7 @@ from osmosis_kit.platform.settings import PlatformSettings, platform_settings
 from osmosis_kit.platform.store import Store
 from osmosis_kit.server.app import create_app
 from osmosis_kit.server.logs import log_event
+from osmosis_kit.server.protocol import JoiningProtocol
 from osmosis_kit.server.service import Service
 
 
@@ -41,7 +42,7 @@ class Listener(uvicorn.Server):
         self._on_ready: Callable[[], object] = lambda: None
         config = uvicorn.Config(
             create_app(self.service),
-            http="httptools",
+            http=JoiningProtocol,
             ws="none",
             lifespan="on",
             log_config=None,

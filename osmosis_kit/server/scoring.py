@@ -68,14 +68,20 @@ async def _while_wanted(call: Call, future: Future[T]) -> T:
     """Wait for the future, but give up its rows if the client has gone."""
     if future.done():
         return future.result()
-    waiting = asyncio.wrap_future(future)
+    loop, woken = asyncio.get_running_loop(), asyncio.Event()
+    future.add_done_callback(lambda _: loop.is_closed() or loop.call_soon_threadsafe(woken.set))
     try:
-        while not (await asyncio.wait([waiting], timeout=1))[0]:
+        while True:
+            timer = loop.call_later(1, woken.set)
+            await woken.wait()
+            timer.cancel()
+            woken.clear()
+            if future.done():
+                return future.result()
             if await call.request.is_disconnected():
                 raise ClientDisconnect
-        return waiting.result()
     finally:
-        waiting.cancel()
+        future.cancel()
 
 
 def describe(call: Call) -> Any:

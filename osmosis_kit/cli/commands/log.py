@@ -21,6 +21,9 @@ _ACTIONS = {
     "rollback": ("rolled back", "yellow"),
     "promote": ("promoted", "green"),
     "delete-channel": ("deleted channel", ""),
+    "delete-ref": ("deleted", ""),
+    "connect": ("connected", ""),
+    "disconnect": ("disconnected", ""),
     "set-secret": ("set secret", ""),
     "delete-secret": ("deleted secret", ""),
 }
