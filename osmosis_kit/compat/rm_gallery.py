@@ -44,6 +44,9 @@ def from_rm_gallery(reward: Any, *, judge: Judge = None, separator: str | None =
         except _Escaping as escaping:
             raise escaping.args[0] from None
         _raise_swallowed(scored)
+        counts = (len(output.answer.reward.details) for output in scored.output)
+        if own_llm and _is(reward, "BasePairWiseReward") and any(count % (2 * len(solutions)) for count in counts):
+            raise JudgeError("the RM-Gallery reward failed on some of its pairs")  # of which it keeps no note
         return [_score(output) for output in scored.output]
 
     def one(solution_str: str, ground_truth: Any = None, extra_info: Any = None, **kwargs: Any) -> float:

@@ -18,6 +18,7 @@ from osmosis_kit.judges.messages import Messages, Reply
 from osmosis_kit.judges.model import Model, base_url_of
 from osmosis_kit.judges.protocols import PROTOCOLS
 from osmosis_kit.judges.providers import provider_named
+from osmosis_kit.judges.schemas import with_bounded_prose
 from osmosis_kit.judges.transport import NoResponse, post
 from osmosis_kit.redact import redact
 
@@ -71,6 +72,9 @@ class Exchange:
         self._key = key
         self.url, self._headers = request.protocol.address(base_url_of(self._model), self._model, key)
         self._connected = False
+        # Self-hosted servers enforce a string's length; hosted providers may refuse a schema that has one.
+        if request.schema and self.url.startswith("http://") and request.protocol is PROTOCOLS["openai"]:
+            self._request = request._replace(schema=with_bounded_prose(request.schema))
 
     def run(self, read: Callable[[Reply], T]) -> tuple[T, Reply]:
         limits, request = Limits(self._model, self.url, self._key), self._request

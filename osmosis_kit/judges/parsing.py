@@ -18,16 +18,15 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from osmosis_kit.judges.failures import Unusable
-from osmosis_kit.judges.schemas import schema_of
+from osmosis_kit.judges.schemas import PROSE, schema_of
 
 Form = TypeVar("Form", bound=BaseModel)
 
 MOST_MARKS = 500  # objects and tags in one reply; each costs a pass over it
-_PROSE = ("explanation", "reason", "reasoning", "think")
 _THINKING = ("think", "thinking")
 _MARK = re.compile(r"""\{\s*["']|<(/?)([\w-]{1,64})>""")
 _FLAT_OBJECT = re.compile(r"\{[^{}]{1,20000}\}")
-_OPENS_WITH_PROSE = re.compile(rf'\{{\s*"({"|".join(_PROSE)})"')
+_OPENS_WITH_PROSE = re.compile(rf'\{{\s*"({"|".join(PROSE)})"')
 _FENCE = re.compile(r"\w+-[0-9a-f]{12}")
 _SPELLING = re.compile(r"""\\[nrt]|[\s\\"'`]|\.0+(?!\d)""")
 
@@ -58,7 +57,7 @@ def read_verdict(reply: str, form: type[Form], material: Iterable[str] = ()) -> 
     if not found:
         raise Unusable(f"the reply holds none of its own: {reply.strip()[:80]!r}")
     verdicts = [_checked(values, form, thought) for values in found]
-    if len({verdict.model_dump_json(exclude=set(_PROSE)) for verdict in verdicts}) > 1:
+    if len({verdict.model_dump_json(exclude=set(PROSE)) for verdict in verdicts}) > 1:
         raise Unusable("the reply holds several that differ")
     return verdicts[-1]
 
@@ -68,7 +67,7 @@ def _scan(reply: str, fields: Collection[str], material: _Material) -> tuple[lis
     objects: list[dict[str, Any]] = []
     tags: list[tuple[str, str]] = []
     thought, doubt = "", "never stops thinking" if reply.lstrip().startswith(("<think>", "<thinking>")) else ""
-    names = {name.lower(): name for name in (*_PROSE, *fields)}
+    names = {name.lower(): name for name in (*PROSE, *fields)}
     for name, value, start, end in _marks(reply, names.keys() - set(_THINKING)):
         if name == "/think":  # it may stand alone: some chat templates open the block in the prompt
             objects, tags, thought, doubt = [], [], reply[:start].strip(), ""
@@ -128,21 +127,21 @@ def _members(value: dict[str, Any], names: dict[str, str]) -> dict[str, Any]:
 
 
 def _decides(values: Collection[str], fields: Collection[str]) -> bool:
-    return any(name in fields and name not in _PROSE for name in values)
+    return any(name in fields and name not in PROSE for name in values)
 
 
 def _unambiguous(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     values = dict(pairs)
     for name, value in pairs:
-        if name not in _PROSE and value is not values[name] and value != values[name]:
+        if name not in PROSE and value is not values[name] and value != values[name]:
             raise Unusable(f"the reply gives {name} twice")
     return values
 
 
 def _checked(values: dict[str, Any], form: type[Form], thought: str) -> Form:
     fields = schema_of(form)["properties"]
-    prose = next((values[name] for name in _PROSE if values.get(name)), thought)
-    values = {name: prose for name in _PROSE if name in fields and prose} | values
+    prose = next((values[name] for name in PROSE if values.get(name)), thought)
+    values = {name: prose for name in PROSE if name in fields and prose} | values
     values = {name: _typed(name, value, fields[name]) for name, value in values.items() if name in fields}
     try:
         return form.model_validate(values)

@@ -10,6 +10,9 @@ from pydantic import BaseModel
 
 Schema = dict[str, Any]
 
+PROSE = ("explanation", "reason", "reasoning", "think")  # fields that explain a verdict and are no part of it
+LONGEST_PROSE = 1000
+
 
 @lru_cache(maxsize=256)
 def schema_of(form: type[BaseModel]) -> Schema:
@@ -21,6 +24,17 @@ def schema_of(form: type[BaseModel]) -> Schema:
 
 def without(schema: Schema, keywords: set[str]) -> Schema:
     return _rewrite(schema, lambda node: {key: value for key, value in node.items() if key not in keywords})
+
+
+def with_bounded_prose(schema: Schema) -> Schema:
+    """A small model may explain itself until its tokens run out, and never reach the verdict."""
+    fields = schema["properties"]
+    bounded = {
+        name: {**fields[name], "maxLength": LONGEST_PROSE}
+        for name in PROSE
+        if fields.get(name, {}).get("type") == "string"
+    }
+    return {**schema, "properties": fields | bounded}
 
 
 def _closed(node: Schema) -> Schema:

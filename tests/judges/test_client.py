@@ -207,6 +207,15 @@ def test_reasoning_models_get_only_what_they_accept(server):
     assert (schema["required"], schema["additionalProperties"]) == (["explanation", "score"], False)
 
 
+def test_a_self_hosted_model_is_kept_from_rambling(server):
+    rate(provider="llamacpp")
+    fields = server.calls[0].body["response_format"]["json_schema"]["schema"]["properties"]
+    assert [(name, field.get("maxLength")) for name, field in fields.items()] == [
+        ("explanation", 1000),
+        ("score", None),
+    ]
+
+
 @pytest.mark.parametrize(
     ("provider", "part", "message"),
     [
