@@ -53,8 +53,16 @@ def write_starter(root: Path, builtin: str, name: str) -> tuple[Path, Path]:
     return module, examples
 
 
+def default_name(root: Path, builtin: str) -> str:
+    """The built-in's own name, unless a reward that was not added from it has that already."""
+    module = _defined_in(root, builtin)
+    return f"builtin_{builtin}" if module and f"rewards.{builtin}(".encode() not in module.read_bytes() else builtin
+
+
 def _defined_in(root: Path, name: str) -> Path | None:
-    definition = re.compile(rf"^(?:@.*\n(?:async )?def {name}\(|{name} = \w.*\()".encode(), re.MULTILINE)
+    definition = re.compile(
+        rf"^(?:@.*\n(?:async )?def {re.escape(name)}\(|{re.escape(name)} = \w.*\()".encode(), re.MULTILINE
+    )
     modules = (path for folder in _FOLDERS for path in sorted((root / folder).rglob("*.py")) if path.is_file())
     return next((path for path in modules if definition.search(path.read_bytes())), None)
 

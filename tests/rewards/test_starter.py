@@ -33,4 +33,6 @@ def test_nothing_is_replaced_or_written_astray(repo, tmp_path):
 def test_the_command(repo):
     assert "token_f1" in repo.osmosis("add", status=0).stdout
     assert "reward_fn/solved.py" in repo.osmosis("add", "math", "--as", "solved", status=0).stdout
+    repo.reward("token_f1", "return 1.0")
+    assert "reward_fn/builtin_token_f1.py" in repo.osmosis("add", "token_f1", status=0).stdout
     assert "Did you mean math?" in repo.osmosis("add", "maths", status=2).stderr

@@ -18,7 +18,7 @@ from osmosis_kit.cli.options import format_option, repo_option
 def command(name: str | None, new_name: str | None, root: Path, output_format: str) -> None:
     """Write the built-in reward NAME and its examples into the repository. Without NAME, list the built-ins."""
     from osmosis_kit.rewards import catalog
-    from osmosis_kit.rewards.starter import write_starter
+    from osmosis_kit.rewards.starter import default_name, write_starter
 
     if name is None:
         summaries = {each: catalog.summary(each) for each in catalog.names()}
@@ -28,10 +28,11 @@ def command(name: str | None, new_name: str | None, root: Path, output_format: s
             terminal.table(["name", "what it scores"], summaries.items())
         return
     name = name.removeprefix("builtin:")
-    files = [path.relative_to(root).as_posix() for path in write_starter(root, name, new_name or name)]
+    new_name = new_name or default_name(root, name)
+    files = [path.relative_to(root).as_posix() for path in write_starter(root, name, new_name)]
     if output_format == "json":
-        terminal.emit_json({"reward": new_name or name, "files": files})
+        terminal.emit_json({"reward": new_name, "files": files})
         return
     for file in files:
         terminal.out(("wrote ", "green"), file)
-    terminal.err(f"Put rows from your own task in the examples, then run: osmosis validate {new_name or name}")
+    terminal.err(f"Put rows from your own task in the examples, then run: osmosis validate {new_name}")

@@ -24,6 +24,9 @@ _DOUBT = re.compile(
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")
 _LABELLED = re.compile(r"^A:(.*)", re.MULTILINE)
 _ONLY_LISTED = re.compile(r"[\s,;/|]*(?:and)?\s*")
+_TAKEN_BACK = re.compile(
+    r"\b(?:or|maybe|perhaps|well as) \W?\d|\bis (?:wrong|incorrect|not (?:correct|right|the answer))"
+)
 _OPERATOR = re.compile(r"[\\{}^=+*/]")
 _DESCRIPTION = re.compile(r"(\d (?!is |or |was |would |and )[a-z]{3,} )(?:(?!answer|wrong|correct)[a-z' ])+\.?$")
 
@@ -40,9 +43,9 @@ def labelled_answers(text: str) -> list[str]:
 
 
 def without_reason(text: str) -> str:
-    """What precedes ", because ...", unless what follows offers another value."""
+    """What precedes ", because ...", unless what follows offers another value or denies this one."""
     head, *reason = _REASON.split(text, maxsplit=1)
-    return text if reason and re.search(r"\b(?:or|maybe|perhaps|well as) \W?\d", text[len(head) :]) else head
+    return text if reason and _TAKEN_BACK.search(text, len(head)) else head
 
 
 def value_in_claim(text: str) -> str | None:
