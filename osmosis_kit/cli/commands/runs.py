@@ -1,0 +1,105 @@
+"""osmosis runs"""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from osmosis_kit.cli.eval_text import commit_of, print_comparison, print_run
+from osmosis_kit.cli.options import format_option, repo_option
+from osmosis_kit.cli.summary import number
+from osmosis_kit.cli.terminal import emit_json, out, table
+from osmosis_kit.errors import DataError
+
+if TYPE_CHECKING:
+    from osmosis_kit.evaluate.folder import RunFolder
+
+
+@click.command("runs")
+@click.argument("names", nargs=-1, metavar="[RUN | BASE HEAD]")
+@format_option()
+@repo_option
+def command(names: tuple[str, ...], output_format: str, root: Path) -> None:
+    """List the runs of `osmosis eval`, show one, or compare HEAD with BASE on the prompts that they share.
+
+    A run is named by its folder, its name, the start or the end of its name, or `latest`.
+    """
+    from osmosis_kit.evaluate.folder import all_runs, find_run
+
+    names = names[1:] if names[:1] in (("list",), ("show",), ("compare",)) else names
+    if len(names) > 2:
+        raise click.UsageError("Name one run to show it, or two to compare them.")
+    runs = [find_run(root, name) for name in names]
+    if len(runs) == 2:
+        from osmosis_kit.evaluate.summary import compare_runs
+
+        (emit_json if output_format == "json" else _print_comparison)(compare_runs(*runs))
+    elif runs:
+        summary = {**runs[0].summary(), "path": str(runs[0].path)}  # it may have been moved
+        (emit_json if output_format == "json" else print_run)(summary)
+    else:
+        (emit_json if output_format == "json" else _print_list)({"runs": [_entry(run) for run in all_runs(root)]})
+
+
+def _entry(run: RunFolder) -> dict[str, Any]:
+    entry = {"run": run.name, "path": str(run.path), "commit": None, "model": None, "samples": None, "means": {}}
+    try:
+        header, summary = run.header(), run.summary() if run.finished else None
+    except DataError:
+        return {**entry, "state": "unreadable"}
+    entry |= {key: header.get(key) for key in ("created", "commit", "dirty")}
+    entry["dataset"] = header["settings"]["dataset"]["path"]
+    if summary is None:
+        return {**entry, "state": "unfinished", "model": (header["settings"]["model"] or {}).get("model")}
+    means = {name: reward["mean"] for name, reward in summary["rewards"].items()}
+    return {
+        **entry,
+        "state": "finished",
+        **{key: summary[key] for key in ("model", "samples", "failed")},
+        "means": means,
+    }
+
+
+def _print_list(listing: dict[str, Any]) -> None:
+    if not listing["runs"]:
+        out("There are no runs yet. `osmosis eval` makes one.")
+        return
+    rows = [
+        (run["run"], commit_of(run), run["model"] or "-", Path(run.get("dataset", "-")).name, *_outcome(run))
+        for run in listing["runs"]
+    ]
+    table(("run", "commit", "model", "data", "samples", "mean"), rows)
+
+
+def _outcome(run: dict[str, Any]) -> tuple[object, object]:
+    if run["state"] != "finished":
+        return "-", (run["state"], "yellow")
+    means = ", ".join(f"{name} {_mean(mean)}" for name, mean in run["means"].items())
+    return f"{run['samples']:,}" + f" ({run['failed']:,} failed)" * bool(run["failed"]), means or "-"
+
+
+def _mean(mean: float | None) -> str:
+    return "-" if mean is None else number(mean)
+
+
+def _print_comparison(comparison: dict[str, Any]) -> None:
+    base, head = sides = comparison["base"], comparison["head"]
+    rows = [
+        ("commit", *map(commit_of, sides)),
+        ("model", *(side["model"] or "stored answers" for side in sides)),
+        *(
+            (key.replace("_", " "), *(f"{side[key]:,}" for side in sides))
+            for key in ("samples", "failed", "output_tokens")
+        ),
+        *(
+            (name, _mean(base["rewards"][pair["base_reward"]]["mean"]), _mean(head["rewards"][name]["mean"]))
+            for name, pair in comparison["rewards"].items()
+        ),
+    ]
+    table(("", base["run"], head["run"]), rows)
+    out()
+    out((f"{head['run']} against {base['run']}", "bold"))
+    for name, pair in comparison["rewards"].items():
+        print_comparison(name, pair)

@@ -1,0 +1,85 @@
+"""Prints a run's summary, and a comparison."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+from osmosis_kit.cli.summary import number, print_summary
+from osmosis_kit.cli.terminal import count, out
+
+Figures = Mapping[str, Any]
+_ENDINGS = {"length": "cut off at --max-tokens", "max_turns": "stopped at --max-turns", "refusal": "refused"}
+
+
+def print_run(summary: Figures) -> None:
+    _print_side(summary, "")
+    if summary["baseline"]:
+        _print_side(summary["baseline"], "Baseline ")
+        out(("Against the baseline", "bold"))
+        for name, comparison in summary["comparison"].items():
+            print_comparison(name, comparison)
+        out()
+    if summary["model"]:
+        kept = f", {count(summary['resumed'], 'sample')} from before the stop" if summary["resumed"] else ""
+        cached = f", {summary['cached']:,} from the cache" if summary["cached"] else ""
+        out(f"{count(summary['requests'], 'request')} in {summary['seconds']:.1f} s{cached}{kept}")
+    out("Run: ", (shown(summary["path"]), "bold"), f" ({commit_of(summary)})" if summary["commit"] else "")
+
+
+def shown(path: object) -> str:
+    relative = os.path.relpath(str(path))
+    return str(path) if relative.startswith("..") else relative
+
+
+def commit_of(run: Figures) -> str:
+    return f"{run['commit'][:8]}{', edited' if run['dirty'] else ''}" if run["commit"] else "-"
+
+
+def _print_side(side: Figures, title: str) -> None:
+    sizes = f": {count(side['prompts'], 'prompt')}, {count(side['samples'], 'sample')}"
+    out((title + (side["model"] or "stored answers"), "bold"), sizes)
+    if side["model"]:
+        out(f"  tokens: {side['input_tokens']:,} in, {side['output_tokens']:,} out")
+    if side["tool_calls"]:
+        calls, turns = count(side["tool_calls"], "tool call"), count(side["turns"], "turn")
+        out(f"  {calls} in {turns}, {side['tool_errors']:,} failed")
+    for ending, words in _ENDINGS.items():
+        if side["endings"].get(ending):
+            out((f"  {count(side['endings'][ending], 'answer')} {words}", "yellow"))
+    for reward in side["rewards"].values():
+        out()
+        print_summary(reward)
+        _print_estimates(reward)
+    out()
+
+
+def _print_estimates(reward: Figures) -> None:
+    if reward["interval"]:
+        out("  95% interval of the mean: {} to {}".format(*map(number, reward["interval"])))
+    ks = list(map(int, reward["pass_at_k"]))
+    if passes := [f"pass@{k} {reward['pass_at_k'][str(k)]:.1%}" for k in ks if k.bit_count() == 1 or k == ks[-1]]:
+        out(f"  {', '.join(passes)} (a score of {number(reward['pass_threshold'])} passes)")
+    if reward["flat_share"] is not None:
+        usual = Counter(prompt["score"] for prompt in reward["flat_prompts"]).most_common(3)
+        detail = ", ".join(f"{prompts:,} always {number(score)}" for score, prompts in usual)
+        out(
+            f"  {reward['flat_share']:.1%} of prompts teach nothing: their samples all score the same",
+            f" ({detail})" * bool(usual),
+        )
+
+
+def print_comparison(name: str, comparison: Figures) -> None:
+    counts = [count(comparison["wins"], "win"), f"{comparison['losses']:,} loss{'es' * (comparison['losses'] != 1)}"]
+    left_out = f"; {count(comparison['unpaired'], 'prompt')} scored on one side only" if comparison["unpaired"] else ""
+    out(f"  {name}: {', '.join(counts)}, {count(comparison['ties'], 'tie')}{left_out}")
+    if comparison["difference"] is None:
+        return
+    parts: list[object] = ["    mean difference ", (f"{comparison['difference']:+.4g}", "bold")]
+    if comparison["interval"]:
+        low, high = comparison["interval"]
+        verdict = ("better", "green") if low > 0 else ("worse", "red") if high < 0 else "no clear difference"
+        parts += [f" (paired 95% interval {low:+.4g} to {high:+.4g}): ", verdict]
+    out(*parts)

@@ -1,0 +1,146 @@
+"""Generates on a number of threads, and scores each answer while the others are still being written."""
+
+from __future__ import annotations
+
+import threading
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future
+from functools import partial
+from queue import SimpleQueue
+from typing import NamedTuple
+
+from osmosis_kit.errors import JudgeError
+from osmosis_kit.evaluate.journal import Journal
+from osmosis_kit.evaluate.samples import Answer, Record, Sample
+from osmosis_kit.redact import redact
+from osmosis_kit.results import Result, RowError
+from osmosis_kit.scorer import Scorer
+
+_CHUNK = 32  # of the samples that are ready at the start
+_MOST_JOBS = 256
+
+
+class Reward(NamedTuple):
+    scorer: Scorer
+    version: str  # a digest of all that its scores depend on
+    wants_metadata: bool = False
+
+    def row(self, sample: Sample) -> Record:
+        row = sample.row()
+        return {**row, "metadata": row.get("extra_info", {})} if self.wants_metadata else row
+
+
+class Pipeline:
+    """Other threads only post what is to be done. The calling thread does it, so nothing here needs a lock."""
+
+    def __init__(
+        self,
+        samples: Sequence[Sample],
+        rewards: Mapping[str, Reward],
+        journal: Journal,
+        done: Callable[[Sample], None],
+    ) -> None:
+        self._samples, self._rewards, self._journal, self._done = samples, rewards, journal, done
+        self._events: SimpleQueue[Callable[[], None]] = SimpleQueue()
+        self._unasked = deque(i for i, s in enumerate(samples) if s.question and not s.answer and not s.error)
+        self._ready = deque(sorted(set(range(len(samples))) - set(self._unasked)))
+        self._sizes = Counter((sample.side, sample.key) for sample in samples)
+        self._groups: dict[tuple[str, str], list[int]] = defaultdict(list)
+        self._owed = [len(rewards) + 1] * len(samples)  # an answer, and a result from each reward
+        self._left, self._jobs = len(samples), 0
+
+    def run(self, generate: Callable[[Sample], Answer], concurrency: int) -> None:
+        """Raises a `JudgeError` after which no later sample could succeed, such as a refused key."""
+        count = min(concurrency, len(self._unasked))
+        lanes = [threading.Thread(target=self._lane, args=(generate,), daemon=True) for _ in range(count)]
+        try:
+            for lane in lanes:
+                lane.start()
+            while self._left:
+                if self._ready and self._jobs < _MOST_JOBS:
+                    self._score([self._ready.popleft() for _ in range(min(_CHUNK, len(self._ready)))])
+                else:
+                    self._events.get()()
+        except JudgeError:
+            self._unasked.clear()
+            for lane in lanes:  # what is in flight has been paid for
+                lane.join()
+            raise
+        finally:
+            self._unasked.clear()
+
+    def _lane(self, generate: Callable[[Sample], Answer]) -> None:
+        try:
+            while (index := _take(self._unasked)) is not None:
+                self._generate(index, generate)
+                self._events.put(partial(self._ready.append, index))
+        except BaseException as error:
+            self._events.put(partial(_raise, error))
+
+    def _generate(self, index: int, generate: Callable[[Sample], Answer]) -> None:
+        sample = self._samples[index]
+        try:
+            sample.answer = generate(sample)
+        except JudgeError as error:
+            if error.fatal:
+                raise
+            sample.error = RowError("generation", redact(" ".join(filter(None, [error.message, error.hint]))))
+        else:
+            self._journal.add_answer(index, sample.answer)
+
+    def _score(self, indexes: list[int]) -> None:
+        whole_groups = []
+        for index in indexes:
+            group = self._samples[index].side, self._samples[index].key
+            self._groups[group].append(index)
+            if len(self._groups[group]) == self._sizes[group]:
+                whole_groups.append(sorted(self._groups.pop(group)))
+        for name, reward in self._rewards.items():
+            for batch in whole_groups if reward.scorer.info.group else [indexes]:
+                self._submit(name, batch)
+        self._settle(indexes)
+
+    def _submit(self, name: str, indexes: list[int]) -> None:
+        reward, samples = self._rewards[name], self._samples
+        for sample in (samples[index] for index in indexes if samples[index].error):
+            sample.results[name] = Result()
+            sample.results[name].error = sample.error
+        wanted = [index for index in indexes if name not in samples[index].results]
+        if wanted and reward.scorer.info.group:  # one new member changes the scores of all
+            wanted = [index for index in indexes if not samples[index].error]
+        self._settle(sorted(set(indexes) - set(wanted)))
+        if wanted:
+            self._jobs += 1
+            future = reward.scorer.submit([reward.row(samples[index]) for index in wanted])
+            future.add_done_callback(lambda _: self._events.put(partial(self._collect, name, wanted, future)))
+
+    def _collect(self, name: str, indexes: list[int], future: Future[list[Result]]) -> None:
+        self._jobs -= 1
+        results = list(zip(indexes, future.result(), strict=True))
+        self._journal.add_results(name, self._rewards[name].version, results)
+        for index, result in results:
+            if result.error and result.error.fatal:
+                raise JudgeError(f"{name}: {result.error.message}")
+            self._samples[index].results[name] = result
+        self._settle(indexes)
+
+    def _settle(self, indexes: list[int]) -> None:
+        for index in indexes:
+            self._owed[index] -= 1
+            if not self._owed[index]:
+                sample = self._samples[index]
+                sample.results = {name: sample.results[name] for name in self._rewards}
+                self._left -= 1
+                self._done(sample)
+
+
+def _take(queue: deque[int]) -> int | None:
+    try:
+        return queue.popleft()
+    except IndexError:
+        return None
+
+
+def _raise(error: BaseException) -> None:
+    raise error
