@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -33,6 +34,13 @@ def project_options(command: Callable[..., Any]) -> Callable[..., Any]:
             return command(*args, platform=platform, project=project, root=root, **kwargs)
 
     return repo_option(_project_option(url_option(connected)))
+
+
+def own_head(root: Path, ref: str) -> str:
+    """HEAD and HEAD~1 mean the user's own, where there is one. The platform has a HEAD too: its default branch."""
+    from osmosis_kit.git import Git
+
+    return (re.match(r"HEAD($|[~^])", ref) and Git(root).find_commit(ref)) or ref
 
 
 def short(commit: str | None) -> str:

@@ -31,9 +31,10 @@ async def score(call: Call) -> Any:
     service.queues.require_room(call.project, 1, int(request.headers.get("content-length") or 0))
     raw = await read_body(request, service.settings.max_body_mb)
     body = parse_json(raw)
-    options = {}
+    options: dict[str, Any] = {}
     if not (type(body) is dict and len(body) == 1 and type(body.get("rows")) is list):
-        options = parse_model(ScoreRequest, body).model_dump(include={"params", "timeout"})
+        checked = parse_model(ScoreRequest, body)
+        options = {"params": checked.params, "timeout": checked.timeout}
     ref = request.query_params.get("ref") if request.scope["query_string"] else None
     commit, results = await score_rows(call, request.path_params["name"], ref, body["rows"], len(raw), **options)
     return {"commit": commit, "kit": __version__, "results": [result.to_dict() for result in results]}

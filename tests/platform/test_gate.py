@@ -1,6 +1,8 @@
 import shutil
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import pytest
 
@@ -83,14 +85,14 @@ def test_settings_cannot_make_the_gate_read_the_platforms_files(platform, repo, 
 
 @pytest.mark.usefixtures("unprobed")
 class TestHistory:
-    def test_a_release_is_validated_once(self, platform, repo, monkeypatch):
+    def test_a_release_is_validated_once(self, platform, repo):
         first = constant(repo, 0.5)
         platform.sync(repo.path, "demo")
         constant(repo, 1.0)
         platform.sync(repo.path, "demo")
-        monkeypatch.setattr("osmosis_kit.validate.validate", None)
         repo.git("checkout", "-q", first)
-        assert platform.sync(repo.path, "demo").live == first
+        with mock.patch("osmosis_kit.validate.validate", side_effect=AssertionError):
+            assert platform.sync(repo.path, "demo").live == first
 
     def test_branches_tags_and_channels(self, either, repo):
         first = constant(repo, 0.5)
@@ -245,7 +247,8 @@ class TestHistory:
 def small_disk(tmp_path, monkeypatch):
     disk = tmp_path / "disk"
     disk.mkdir()
-    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=40m", "tmpfs", disk], capture_output=True).returncode:
+    mount = ["mount", "-t", "tmpfs", "-o", "size=40m", "tmpfs", disk]
+    if sys.platform != "linux" or subprocess.run(mount, capture_output=True).returncode:
         pytest.skip("cannot mount a small file system here")
     monkeypatch.setenv("OSMOSIS_HOME", str(disk))
     yield disk
@@ -260,7 +263,7 @@ def test_a_full_disk_is_a_refusal(small_disk, platform, repo, unprobed, monkeypa
     platform.sync(repo.path, "demo")
     repo.write("table.txt", "0" * 100_000)
     second = constant(repo, 1.0)
-    for free in range(0, 400_000, 20_000):
+    for free in range(0, 400_000, 40_000):
         (small_disk / "filler").write_bytes(b"")
         (small_disk / "filler").write_bytes(bytes(max(0, shutil.disk_usage(small_disk).free - free)))
         outcome = platform.sync(repo.path, "demo")

@@ -36,11 +36,12 @@ def test_the_same_commands_on_either_platform(run, repo, remote, monkeypatch, tm
         assert "Nothing is live" in run("status").stdout
         with imports_only():
             assert f"Published demo@{first[:10]}" in run("sync").stdout
+            repo.git("checkout", "-qb", "next")
             second = constant(repo, 1.0)
             repo.write("notes.txt", "unsaved")
             assert "1 commit ahead" in run("status").stdout
             assert "1 uncommitted file left out (notes.txt)" in run("sync", "--no-live").stderr
-        run("promote", second[:8], "--to", "staging")
+        run("promote", "HEAD", "--to", "staging")
         assert f"live is now {second[:10]}" in run("promote", "staging").stdout
         assert f"live is now {first[:10]}" in run("rollback").stdout
         assert json.loads(run("status", "--format=json").stdout)["channels"] == {"live": first, "staging": second}

@@ -128,3 +128,13 @@ def test_a_release_is_warm_before_it_goes_live_even_from_another_process(server,
     warm = {(key.commit, key.name): entry.opening.done() for key, entry in server.service.pools._entries.items()}
     assert warm[commit, "echo"]
     assert server.post(SCORE, json={"rows": []}).json()["commit"] == commit
+
+
+@pytest.mark.parametrize("column", ["id", "extra_info", "messages"])
+def test_a_row_nested_to_the_parsers_limit_takes_no_other_with_it(server, column):
+    for depth in (200, 400, 600, 900, 940, 960, 980, 1400, 3000):
+        nested = "[" * depth + "]" * depth
+        rows = f'[{{"solution_str": "1", "ground_truth": "", "{column}": {nested}}}, {json.dumps(rows_of(2)[0])}]'
+        reply = server.post(SCORE, data=f'{{"rows": {rows}}}')
+        assert reply.text.endswith('{"score":2.0}]}') or "nested too deeply" in reply.json()["error"]["message"]
+        assert server.post(SCORE, data=f'{{"rows": [], "params": {{"a": {nested}}}}}').status_code in (200, 400)

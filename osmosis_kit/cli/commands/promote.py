@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from osmosis_kit.cli.options import format_option
-from osmosis_kit.cli.platform_options import project_options, report_move
+from osmosis_kit.cli.platform_options import own_head, project_options, report_move
 from osmosis_kit.cli.terminal import emit_json, out
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ def command(
 ) -> None:
     """Point a channel at a release.
 
-    REF is a channel, or a commit, branch or tag that the platform has validated.
+    REF is a channel, or a commit, branch or tag that the platform has validated. HEAD is your own.
 
     \b
         osmosis promote my-branch --to staging
@@ -35,7 +35,7 @@ def command(
     if (ref is None) == (delete is None):
         raise click.UsageError("Give either REF or --delete CHANNEL.")
     if ref is not None:
-        report_move(platform.promote(project, ref, channel), output_format)
+        report_move(platform.promote(project, own_head(root, ref), channel), output_format)
         return
     platform.delete_channel(project, str(delete))
     if output_format == "json":

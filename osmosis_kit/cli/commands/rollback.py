@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from osmosis_kit.cli.options import format_option
-from osmosis_kit.cli.platform_options import project_options, report_move
+from osmosis_kit.cli.platform_options import own_head, project_options, report_move
 
 if TYPE_CHECKING:
     from osmosis_kit.platform import Platform
@@ -24,4 +24,4 @@ def command(platform: Platform, project: str, root: Path, ref: str | None, chann
 
     Without REF it is the one that was live before; run it again to go further back.
     """
-    report_move(platform.rollback(project, ref, channel), output_format)
+    report_move(platform.rollback(project, ref and own_head(root, ref), channel), output_format)
