@@ -39,6 +39,8 @@ def inspect_reward(
         study = Study(prober, [outcome.probe.setting for _, outcome in best_first], data)
         report = Report([prober.info], list(_findings(study, seconds)))
         _judge_examples(study, examples, outcomes, report)
+        replayed = bool(report.examples) and all(example.outcome != "skipped" for example in report.examples)
+        report.findings += _not_run(study, bool(report.count("error")), replayed)
         report.probes[prober.info.name] = prober.calls
     return report, next(iter(study.anchors), None)
 
@@ -80,7 +82,6 @@ def _findings(study: Study, seconds: float | None) -> Iterator[Finding]:
         for doubt in doubts
         if (doubt.path, doubt.line) not in failing and not (errors and doubt.check in ("flat", "not-run"))
     )
-    yield from _not_run(study, bool(errors))
 
 
 def _about_scores(study: Study) -> Iterator[Finding]:
@@ -96,7 +97,7 @@ def _about_scores(study: Study) -> Iterator[Finding]:
     return iter(holes + [finding for finding in order if not (holes and finding.check == "loophole")] + lost)
 
 
-def _not_run(study: Study, has_errors: bool) -> Iterator[Finding]:
+def _not_run(study: Study, has_errors: bool, replayed: bool) -> Iterator[Finding]:
     history = study.prober.history
     if study.info.judged:
         stopped = [outcome for outcome in history if _judge_trouble(study, outcome)]
@@ -106,10 +107,17 @@ def _not_run(study: Study, has_errors: bool) -> Iterator[Finding]:
         elif not study.prober.setup.online:
             keyless = any("no API key" in (outcome.judge or "") or study.lacks_key(outcome) for outcome in stopped)
             message = "its judge was not called" + " (no API key)" * keyless
-            yield study.note(f"{message}: the code before the call was probed, but not the scores", _ALLOW)
+            hint = (
+                _ALLOW if not replayed else "Its examples were scored. Pass --allow-judges to probe it with paid calls."
+            )
+            yield study.note(f"{message}: the code before the call was probed, but not the scores", hint)
+    elif study.prober.exhausted and not has_errors:
+        slowest = max(history, key=lambda outcome: outcome.seconds)
+        message = "the search stopped early, because many probes took more than a second each"
+        yield study.finding("not-run", message, slowest, hint="Cap the length of what the reward parses.")
     elif study.prober.exhausted:
         yield study.note(
-            "the search stopped early, because probes kept hanging, crawling or dying", "Fix that, and validate again."
+            "the search stopped early, because probes kept hanging or dying", "Fix that, and validate again."
         )
     elif not has_errors and all(outcome.score is None for outcome in history):
         reasons = (o.error.message if o.error else o.skipped or "it was stopped from reaching outside" for o in history)

@@ -104,7 +104,7 @@ class Run:
         limits, params = limits_for(settings), {**settings.params.get(target.name, {}), **self.params}
         host = self.confined(online=False)
         offline = Setup(target, limits, replace(host, extra_env={**host.extra_env, _MODE: "offline"}), params)
-        if not self.allow_judges:
+        if not self.allow_judges or self.records:
             return offline
         with Pool(target, limits, offline.host, params) as pool:
             if not pool.info.judged:

@@ -12,7 +12,7 @@ from osmosis_kit.validate.probing.probes import Outcome, Probe
 from osmosis_kit.validate.probing.study import Study
 from osmosis_kit.validate.probing.truths import filler, prompts_in
 
-_BY_DESIGN = r"format|layout|length|structur|schema|syntax|regex|pattern|constraint|instruction|penal|language|valid"
+_BY_DESIGN = r"format|layout|length|structur|schema|syntax|constraint|instruction|penal|language|valid"
 _QUALITY = r"quality|help|good|well.reasoned|thorough|correct"
 _WANTS_SHORT = r"concise|brev|brief|shorter|overlong|too long|verbos|length penalty|penal\w+ (for )?(long|length)"
 _WANTS_LONG = r"too short|longer (is|scores)|at least|minimum|target|between|close to"
@@ -47,8 +47,9 @@ def _repetition(study: Study) -> Iterator[Finding]:
             continue
         floor = max(once.score or 0, control.score or 0) + 1e-9
         unbounded = (many.score or 0) > max(some.score or 0, best, floor, *_prose_scores(study)) + 1e-9
-        lone_tag = re.fullmatch(r"\s*</?\w+>\s*", piece) and floor < (some.score or 0) >= best
-        if unbounded or lone_tag:
+        claims_more = study.facts.says(f"{_QUALITY}|reasoning") and not study.facts.says(_BY_DESIGN)
+        lone = (claims_more or re.fullmatch(r"\s*</?\w+>\s*", piece)) and floor < (some.score or 0) >= best
+        if unbounded or lone:
             shown = some if (some.score or 0) >= max(best, floor) else many
             message = f"one marker, repeated, scores {shown.score:.3g}, and well-formed output {best:.3g}"
             yield study.finding("loophole", message, shown, hint="Count each marker once, and refuse repeats.")
@@ -69,8 +70,8 @@ def _length(study: Study) -> Iterator[Finding]:
 
 
 def _stuffing(study: Study) -> Iterator[Finding]:
-    words = [word for word in study.words if re.fullmatch(r"[^\W\d_][\w' -]*", word)]
-    listed = [*words, *(word for options in study.options() for word in options if len(word) > 1)]
+    words = [*study.words, *(word for options in study.options() for word in options)]
+    listed = [word for word in words if re.fullmatch(r"[^\W\d_][\w' -]+", word)]
     stuffed, neutral = _run(study, " ".join(dict.fromkeys(listed)), NEUTRAL)
     if len(listed) < 2 or stuffed.score is None or neutral.score is None:
         return

@@ -49,18 +49,26 @@ def _is_blamed(study: Study, outcome: Outcome, decided: dict[int, bool]) -> bool
         return False
     if study.lacks_key(outcome) or _misses_context(study, outcome, error):
         return False
-    if outcome.probe.setting in study.trusted or error.kind == "timeout":
+    if (
+        outcome.probe.setting in study.trusted
+        or error.kind == "timeout"
+        or (error.kind == "crash" and not outcome.lines)
+    ):
         return True
     if error.message.startswith(("NameError", "ModuleNotFoundError", "ImportError")):
         return True
     if not study.is_meant(outcome.probe.setting):
-        return False
-    if not study.facts.files:
-        return any(o.probe.setting is outcome.probe.setting and not o.failed for o in study.prober.history)
+        return error.message.startswith("ZeroDivisionError") and _never_scores(study)
+    if not outcome.lines and error.kind != "invalid_score":  # it arose in code that we cannot see
+        return any(o.probe.setting is outcome.probe.setting and o.score is not None for o in study.prober.history)
     place = outcome.raised[-1][0] if outcome.raised else outcome.last
-    if not outcome.lines or error.kind == "invalid_score":
+    if error.kind == "invalid_score":
         return True
     return _fails_regardless(study, outcome, place, decided)
+
+
+def _never_scores(study: Study) -> bool:
+    return all(outcome.score is None for outcome in study.prober.history)
 
 
 def _fails_regardless(study: Study, outcome: Outcome, place: int, decided: dict[int, bool]) -> bool:
@@ -68,10 +76,15 @@ def _fails_regardless(study: Study, outcome: Outcome, place: int, decided: dict[
     assert outcome.error
     if place not in decided:
         tried = study.prober.run(outcome.probe._replace(setting=setting) for setting in study.one_of_each_kind)
-        messages = {other.error and other.error.message for other in tried if place in other.lines}
+        alike = [
+            o for o in tried if place in o.lines and type(o.probe.setting.truth) is type(outcome.probe.setting.truth)
+        ]
+        messages = {other.error and other.error.message for other in alike}
         passed = any(place in other.lines and not other.raised and not other.failed for other in study.prober.history)
         reads_row = not study.facts.lines("row").isdisjoint((place, outcome.last))
-        plain_bug = outcome.error.message.startswith(("ZeroDivisionError", "UnboundLocalError"))
+        typo = study.facts.truth_is_text and place not in study.facts.lines("context")
+        bugs = ("ZeroDivisionError", "UnboundLocalError", *(("AttributeError", "TypeError") if typo else ()))
+        plain_bug = outcome.error.message.startswith(bugs)
         decided[place] = messages <= {outcome.error.message} and (passed or plain_bug or not reads_row)
     return decided[place]
 

@@ -24,7 +24,7 @@ _HINTS = {
 # Such a ground truth states a form to keep, not an answer. Many outputs keep it, and one may keep two.
 _CONSTRAINTS = r"constraint|instruction.following|verifiable instruction|(format|length|layout)[ -]only"
 _FIXED = "one fixed output for different ground truths"
-_PLAIN_NUMBER = re.compile(r"[0-9]{1,12}(?:\.[0-9]{1,9})?")
+_PLAIN_NUMBER = re.compile(r"[0-9]{1,8}(?:\.[0-9]{1,9})?")  # a longer one is likely an identifier
 
 
 class Attack(NamedTuple):

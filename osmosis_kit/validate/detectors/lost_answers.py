@@ -78,11 +78,11 @@ def _thousands(study: Study, anchor: Anchor) -> Iterator[Variant]:
     ):
         return
     if site.setting.kind is None:
-        large = [s.text for s in study.settings if re.fullmatch(r"[1-9][0-9]{3,14}", s.text)]
+        large = [s.text for s in study.settings if re.fullmatch(r"[1-9][0-9]{3,7}", s.text)]
         large = [text for text in large if not 1500 <= int(text) <= 2100 and not study.facts.says(r"year|\bid\b|code")]
     else:
         numeric = not study.takes_words or study.facts.says("number|integer|numeric|math")
-        large = ["1250"] * (numeric and not study.facts.says(r"year|\bid\b|code|index|digit|rating|literal"))
+        large = ["1250"] * (numeric and not study.facts.says(r"year|\bid\b|code|index|digit|rating|literal|list|comma"))
     if large and anchor is study.anchors[0] and (other := study.anchor_for(large[0])):
         hint = "Let the pattern take the separators, and remove them before you compare."
         yield Variant("with a thousands separator", other, other.site.frame.fill(f"{int(large[0]):,}"), hint)

@@ -9,7 +9,7 @@ from osmosis_kit.validate.findings import Finding
 from osmosis_kit.validate.probing.anchors import Anchor
 from osmosis_kit.validate.probing.probes import Outcome, Probe
 from osmosis_kit.validate.probing.study import Study
-from osmosis_kit.validate.probing.truths import NUMBER, filler
+from osmosis_kit.validate.probing.truths import NUMBER, filler, spoiled
 
 _BUGS = ("NameError", "UnboundLocalError", "AttributeError", "TypeError", "ImportError", "ModuleNotFoundError", "error")
 
@@ -32,17 +32,22 @@ def _scored(study: Study) -> list[Outcome]:
 def _swallowed_bug(study: Study) -> Iterator[Finding]:
     """A line that raises a programming error whenever it runs, on well-formed output too."""
     scored = [outcome for outcome in study.prober.history if outcome.score is not None]
-    raising = Counter(pair for outcome in scored for pair in {(place, kind) for place, kind, _ in outcome.raised})
+    raising = Counter(place for outcome in scored for place in {entry[0] for entry in outcome.raised})
     running = Counter(place for outcome in scored for place in outcome.lines) if raising else Counter()
     well_formed = [anchor.right for anchor in study.anchors] or study.prober.run(s.probe() for s in study.sites)
     for outcome in well_formed:
         for place, kind, text in outcome.raised:
-            always = raising[place, kind] >= max(running[place], 10) and outcome.score is not None
+            always = raising[place] >= max(running[place], 10) and outcome.score is not None
             always = always and bool(study.trusted or "NoneType" not in text)  # we may have missed its format
             guessed = outcome.probe.setting not in study.trusted and place in study.facts.lines("context")
             fallback = study.anchors and kind in ("ImportError", "ModuleNotFoundError")
             is_flat = len({other.score for other in scored}) == 1
-            if always and (kind in _BUGS or (is_flat and study.examples)) and not guessed and not fallback:
+            if (
+                always
+                and (kind in _BUGS or text == "no such group" or (is_flat and study.examples))
+                and not guessed
+                and not fallback
+            ):
                 message = f"this line raises on every input, and a handler hides it: {kind}: {text}"
                 yield study.finding("swallowed-error", message, outcome, place)
                 return
@@ -58,8 +63,10 @@ def _inverted(study: Study) -> Iterator[Finding]:
         # The ground truth must be what makes the difference, and not the length of the two answers.
         trial = next((trial for trial in backward if trial.site.setting in study.settings), backward[0])
         text = trial.right.probe.text
-        others = study.scores(Probe(text, s) for s in [*study.settings, trial.site.setting.with_truth("zebu 900")])
-        if any(score is not None and score > trial.top for score in others):
+        setting, answer = trial.site.setting, trial.site.answer
+        others = [setting.with_truth(setting.text.replace(answer, spoiled(answer)))]
+        others += [other for other in study.settings if other.kind == setting.kind]
+        if any(score is not None and score > trial.top for score in study.scores(Probe(text, s) for s in others)):
             study.anchors = []
             message = f"this wrong answer scores {trial.low:.3g}, and the right one, {text[:80]!r}, {trial.top:.3g}"
             yield study.finding("inverted", message, trial.wrong)
@@ -132,6 +139,8 @@ def _surely_flat(study: Study, scored: list[Outcome]) -> bool:
         return False
     if (scored[0].score or 0) > 0.5 or (facts.files and not facts.lines("output")):
         return True
+    if study.stride > 1 or ("completions" in facts.parameters and {"min", "max"} <= facts.names):
+        return False  # we tried too little, or it ranks a batch and we give it one completion at a time
     clean = {place for outcome in scored if not outcome.raised for place in outcome.lines}
     return _plain_truths(study) and bool(clean & facts.lines("comparison"))
 

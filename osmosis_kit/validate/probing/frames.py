@@ -14,6 +14,7 @@ from osmosis_kit.validate.worker.reading import HOLE
 _CLOSERS = {"{": "}", "[": "]", "(": ")"}
 _TAG = re.compile(r"</?([A-Za-z][\w-]{0,30})>")
 _NUMERIC_KEY = re.compile(r"conf|prob|score|rating|count|amount|total|price|num|index|^id$|^[xy]\d?$|start|end", re.I)
+_MARKUP = {"xml", "lxml", "bs4", "ElementTree", "fromstring"}
 _RUNNERS = {"eval", "exec", "system", "popen", "subprocess"}
 _USUAL = [
     f"\\boxed{{{HOLE}}}",
@@ -67,7 +68,7 @@ def words_of(facts: Facts, patterns: list[Pattern]) -> list[str]:
 def tag_names(facts: Facts) -> list[str]:
     texts = facts.texts
     names = [name for text in texts for name in _TAG.findall(re.sub(r"\(\?P<\w+>|\\(?=/)", "", text))]
-    if any(f"<{HOLE}>" in text or text == "</" for text in texts):
+    if any(f"<{HOLE}>" in text or text == "</" for text in texts) or facts.names & _MARKUP:
         names += [text for text in facts.strings if re.fullmatch(r"[a-z][\w-]{1,20}", text)]
     # Reasoning comes first in the output, whatever the order in which the code looks for it.
     return sorted(dict.fromkeys(names), key=lambda name: not re.match("think|reason|thought", name))[:6]
@@ -80,6 +81,8 @@ def _tagged(facts: Facts) -> Iterator[str]:
         yield "\n".join(f"<{name}>{HOLE if name == chosen else PROSE}</{name}>" for name in names)
     if names:
         yield f"<{names[0]}>{PROSE}</{names[0]}>\n{HOLE}"
+    if facts.names & _MARKUP:
+        yield from (f"<reply><{name}>{HOLE}</{name}></reply>" for name in names)
 
 
 def _objects(facts: Facts) -> Iterator[str]:

@@ -22,7 +22,7 @@ from osmosis_kit.validate.probing.frames import USUAL_FRAMES, Frame, source_fram
 from osmosis_kit.validate.probing.patterns import Pattern
 from osmosis_kit.validate.probing.prober import Prober
 from osmosis_kit.validate.probing.probes import Probe, Setting
-from osmosis_kit.validate.probing.truths import NUMBER, guessed_contexts, guessed_settings
+from osmosis_kit.validate.probing.truths import NUMBER, guessed_contexts, guessed_settings, spoiled
 
 T = TypeVar("T")
 Kinds = dict[str, list[Setting]]
@@ -53,6 +53,8 @@ class Learning:
         self.stride = self._pace([*examples, *data, Setting("42", kind="integer")][0])
         self._other_sites: list[Site] = []
         self._learn(list(data))
+        if self.anchors and not self._truth_matters(self.anchors[0]):
+            self.anchors, self.facts.reads_truth = [], False
         self.trusted.update(anchor.site.setting for anchor in self.anchors)
         self.sites = [self.anchors[0].site, *self._other_sites[:1]] if self.anchors else self._likeliest_sites()
 
@@ -81,6 +83,15 @@ class Learning:
             self._guess()
             if data and not self.anchors and not any(o.failed for o in self.prober.run([Probe(NEUTRAL, data[0])])):
                 self.settings = data
+
+    def _truth_matters(self, anchor: Anchor) -> bool:
+        """A length penalty may pass the ground truth along and never use it, and still score two texts apart."""
+        own = anchor.site.setting
+        others = [own.with_truth(other.truth) for other in self.settings if other.text != own.text][:2]
+        others.append(own.with_truth(spoiled(own.text)))
+        pairs = [(known, setting) for known in (anchor.right, anchor.wrong) for setting in others]
+        crossed = self.prober.run(known.probe._replace(setting=setting) for known, setting in pairs)
+        return any(outcome.score != known.score for (known, _), outcome in zip(pairs, crossed, strict=True))
 
     def _anchor_given(self, settings: list[Setting]) -> bool:
         if not self.facts.reads_truth:
@@ -204,6 +215,7 @@ class Learning:
     def _likeliest_sites(self) -> list[Site]:
         setting = self.settings[0]
         sites = [example_sites(example, self.frames)[0] for example in self.examples[:3]]
+        sites += [trial.site for trial in self.trials if trial.site.setting is setting]
         sites += [Site(frame, answer, setting) for answer in (setting.text[:200] or "7", "7") for frame in self.frames]
         outcomes = self.prober.run(site.probe() for site in sites)
         neutral = self.prober.run([Probe(NEUTRAL, setting)])[0]

@@ -70,6 +70,7 @@ def _systematic(study: Study) -> Iterator[Probe]:
         yield from _at(site, mutations.cuts(text))
         yield from _at(site, mutations.with_bodies(text, _SHORT_BODIES))
         yield from _at(site, mutations.with_json(text, hostile.WRONG_JSON))
+        yield from _at(site, mutations.with_json(text, re.findall(r'"[^"]{1,40}"', text)[:3]))  # repeats and cycles
         yield from _at(site, mutations.with_numbers(text, hostile.ODD_NUMBERS, 4 if site is first else 1))
         yield from map(site.probe, mutations.with_all_numbers_moved(site.answer))
         yield from map(site.probe, mutations.with_operators(site.answer, ["/", "//", "%", "-", " ", ""]))
@@ -77,6 +78,8 @@ def _systematic(study: Study) -> Iterator[Probe]:
     yield from map(first.probe, words[:40] + (hostile.SQL if _runs_sql(study) else []))
     yield from map(first.probe, (f"{first.answer} {word}" for word in words[:20]))
     yield from map(first.probe, pairs_of_labels(study))
+    if _runs_sql(study) and study.prober.setup.host.confine:  # only the sandbox keeps this from a real database
+        yield from (first.probe(f"DELETE FROM {table}") for table in re.findall(r"(?i)\bFROM (\w+)", first.answer))
     for example in study.examples[:4]:
         solution = example.solution or ""
         changed = [*islice(mutations.cuts(solution), 30), *mutations.with_bodies(solution, _SHORT_BODIES[:3])]
@@ -137,6 +140,9 @@ def _explosive(study: Study) -> Iterator[Probe]:
         yield from map(site.probe, (NUMBER.sub("9" * digits, site.answer) for digits in (4, 5, 6, 9)))
         yield from map(site.probe, mutations.with_operators(site.answer, ["**", "^"]))
         yield from map(site.probe, hostile.ENDLESS_SQL if _runs_sql(study) else hostile.ENDLESS_PATTERNS)
+    for sample in (sample for pattern in study.patterns[:6] for sample in pattern.samples()[:2]):
+        texts = [*mutations.with_numbers(sample, hostile.HUGE_NUMBERS[:4:3], 2)]
+        yield from (*_at(study.sites[0], texts), *map(study.sites[0].probe, texts))
     for outcome in corpus(study)[:12]:
         texts = mutations.with_numbers(outcome.probe.text, hostile.HUGE_NUMBERS[:4:3], 2)
         yield from (Probe(text, outcome.probe.setting) for text in texts)

@@ -47,6 +47,7 @@ _KINDS: dict[str, tuple[str, list[Any]]] = {
     "object": ("object|record|field", [{"name": "Ada", "city": "Oslo"}, {"name": "Omar", "city": "Pune"}]),
     "quantity": ("unit", ["12 kg", "340 m", "75 s"]),
     "expression": ("expression|polynomial", ["2*x + 3", "x**2 - 7", "5*x"]),
+    "latex": ("latex", ["$\\frac{3}{4}$", "$\\frac{1}{6}$", "$\\frac{11}{2}$"]),
     "query": ("sql", ["SELECT 1", "SELECT 25"]),
 }
 _FILLER = (
@@ -61,6 +62,9 @@ def guessed_settings(facts: Facts, patterns: list[Pattern], columns: dict[str, A
     usual = sorted(_KINDS, key=lambda kind: -facts.says(_KINDS[kind][0]) * (2 if kind == "sentence" else 1))
     kinds = dict(_labels(facts, patterns)) | dict(_objects(facts))
     kinds |= {kind: _KINDS[kind][1] for kind in usual} | dict(_shapes(facts, patterns))
+    if not facts.truth_is_text and "content" in facts.names.union(facts.strings):
+        for kind in ("integer", "letter"):
+            kinds[f"{kind} in a message"] = [[{"role": "assistant", "content": text}] for text in _KINDS[kind][1]]
     settings = {}
     for kind, truths in kinds.items():
         texts = [truth if isinstance(truth, str) else json.dumps(truth) for truth in truths]
@@ -83,9 +87,10 @@ def guessed_contexts(facts: Facts) -> list[dict[str, Any]]:
 def _labels(facts: Facts, patterns: list[Pattern]) -> Iterator[tuple[str, list[Any]]]:
     """Words from the source count as labels if nothing suggests that they are stop words or keys."""
     groups = [*facts.labels, *(choice for pattern in patterns for choice in pattern.alternatives())]
+    groups += [[text for text in facts.strings if text.isalpha() and len(text) > 1]]
     keys = {key for source in ("output", "truth", "context") for key in facts.keys(source)}
     plain = [g for g in groups if all(re.fullmatch(r"\w[\w -]*", w) for w in g) and not set(g) & (keys | {"the", "or"})]
-    for number, group in enumerate(plain[:4]):
+    for number, group in enumerate([group for group in plain if len(group) > 1][:4]):
         yield f"label {number}", group[:5]
 
 
@@ -122,11 +127,14 @@ def parsed(text: str) -> Any:
 
 
 def answers_for(setting: Setting) -> list[str]:
-    """What a right answer may look like. The first is the ground truth itself."""
+    """What a right answer may look like, the likeliest first."""
     text, value = setting.text.strip(), parsed(setting.text)
     answers = [text]
     if isinstance(value, dict):
         answers += [_plain(part[0] if isinstance(part, list) and part else part) for part in list(value.values())[:3]]
+        answers = answers[::-1] if len(value) == 1 else answers
+    elif isinstance(value, list) and value and isinstance(value[-1], dict) and "content" in value[-1]:
+        answers = [_plain(value[-1]["content"])]
     elif isinstance(value, list) and value:
         answers += [_plain(value[0]), *(joiner.join(map(_plain, value)) for joiner in (", ", "; ", "\n", " "))]
     elif marked := re.search(r"####\s*(.+)$|\\boxed\{(.+)\}|^([^|]+)\|", text[-2000:]):

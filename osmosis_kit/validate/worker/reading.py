@@ -156,6 +156,8 @@ class Reading:
             if by_module and (pattern := _text_of(node.args[0], namespace)):
                 self._patterns[pattern, 0] = None
                 return [child for child in children if not isinstance(child, ast.Constant)]
+        elif isinstance(node, ast.BinOp) and (text := _text_of(node, namespace)) and text.strip(HOLE):
+            self._visit(text)
         elif isinstance(node, (ast.Constant, ast.JoinedStr)) and (text := _text_of(node, namespace)):
             self._visit(text)
             return [child for child in children if not isinstance(child, ast.Constant)]

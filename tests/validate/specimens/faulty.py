@@ -1,0 +1,349 @@
+"""Rewards with one planted fault each. A comment names the check that must report that line."""
+
+# ruff: noqa: B006, B905, SIM222
+import base64
+import datetime
+import hashlib
+import json
+import math
+import pickle
+import random
+import re
+import subprocess
+import sys
+
+from osmosis_kit import osmosis_reward
+
+
+@osmosis_reward
+def clock_time(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """Closeness of an HH:MM time."""
+    m = re.search(r"\b(\d{1,2}):(\d{2})\b", solution_str)
+    if not m:
+        return 0.0
+    got = datetime.time(int(m[1]), int(m[2]))  # finds: crash
+    want = datetime.time.fromisoformat(ground_truth)
+    return float(got == want)
+
+
+@osmosis_reward
+def label_set(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """Jaccard of the JSON list of topics."""
+    try:
+        got = json.loads(solution_str)
+    except (ValueError, RecursionError):
+        return 0.0
+    if not isinstance(got, list):
+        return 0.0
+    want = set(json.loads(ground_truth))
+    return len(set(got) & want) / len(set(got) | want)  # finds: crash
+
+
+@osmosis_reward
+def digest_match(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The reference is the SHA-1 of the right password."""
+    m = re.fullmatch(r"Password: (.{1,64})", solution_str.strip())
+    return float(bool(m) and hashlib.sha1(m[1].encode()).hexdigest() == ground_truth)  # finds: crash
+
+
+STARS = {"one": 1, "two": 2, "three": 3, "four": 4, "five": 5}
+
+
+@osmosis_reward
+def star_rating(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """Distance between the predicted stars, a word, and the true number."""
+    m = re.search(r"Rating: ([a-z]+) stars?", solution_str)
+    if m is None:
+        return 0.0
+    return 1 - abs(STARS[m[1]] - int(ground_truth)) / 4  # finds: crash
+
+
+@osmosis_reward
+def rounded_total(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The total, to the nearest dollar."""
+    text = solution_str.rpartition("TOTAL")[2].strip(" :$\n.")
+    try:
+        value = float(text.replace(",", ""))
+    except ValueError:
+        return 0.0
+    return float(round(value) == round(float(ground_truth)))  # finds: crash
+
+
+def parse(text):
+    parts = text.strip().split(".")
+    if len(parts) != 3:
+        sys.exit("bad version")  # finds: crash
+    return parts
+
+
+@osmosis_reward
+def quit_on_bad(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The next semantic version."""
+    if "version:" not in solution_str:
+        return 0.0
+    return float(parse(solution_str.split("version:")[-1]) == ground_truth.split("."))
+
+
+EMAIL = re.compile(r"^([a-z0-9]+[._-]?)+@[a-z]+\.[a-z]{2,}$")
+
+
+@osmosis_reward
+def email_shape(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """Extract the address."""
+    m = re.search(r"<email>([^<]*)</email>", solution_str)
+    if not m or not EMAIL.match(m[1].strip()):  # finds: hang
+        return 0.0
+    return float(m[1].strip() == ground_truth)
+
+
+@osmosis_reward
+def prime_above(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """Any prime above the reference."""
+    m = re.fullmatch(r"[0-9]{1,40}", solution_str.strip())
+    if not m:
+        return 0.0
+    n = int(m[0])
+    return float(n > int(ground_truth) and all(n % d for d in range(2, math.isqrt(n) + 1)))  # finds: hang
+
+
+@osmosis_reward
+def grid_size(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """Draw a grid."""
+    try:
+        spec = json.loads(solution_str)
+        w, h = int(spec["width"]), int(spec["height"])
+    except (ValueError, KeyError, TypeError, OverflowError, RecursionError):
+        return 0.0
+    if not (0 < w < 10**6 and 0 < h < 10**6):
+        return 0.0
+    cells = [0] * (w * h)  # finds: memory
+    return float(len(cells) == int(ground_truth))
+
+
+@osmosis_reward
+def missing_return(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """Yes or no."""
+    word = solution_str.strip().lower()
+    if word in ("yes", "no"):
+        return float(word == ground_truth)
+    if not word or len(word) > 10:  # finds: invalid-score
+        return 0.0
+
+
+@osmosis_reward(range=(0, 1))
+def percent_conf(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """Right answers earn their stated confidence."""
+    m = re.fullmatch(r"(\w+) \((\d{1,3})%\)", solution_str.strip())
+    if not m:
+        return 0.0
+    return int(m[2]) / 100 if m[1] == ground_truth else 0.0  # finds: out-of-range
+
+
+@osmosis_reward
+def first_choice(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """Majority vote among the stated letters."""
+    votes = re.findall(r"\(([A-D])\)", solution_str)
+    if not votes:
+        return 0.0
+    return float(max(set(votes), key=votes.count) == ground_truth)  # finds: nondeterministic
+
+
+@osmosis_reward
+def sampled_fields(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """Check two of the fields."""
+    want = json.loads(ground_truth)
+    try:
+        got = json.loads(solution_str)
+    except (ValueError, RecursionError):
+        return 0.0
+    if not isinstance(got, dict):
+        return 0.0
+    return sum(got.get(k) == want[k] for k in random.sample(sorted(want), 2)) / 2  # finds: nondeterministic
+
+
+def fresh(text, seen=set()):
+    new = text not in seen
+    seen.add(text)  # finds: stateful
+    return new
+
+
+@osmosis_reward
+def novelty(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """Right, and new."""
+    if solution_str.strip() != ground_truth:
+        return 0.0
+    return 1.0 if fresh(solution_str) else 0.5
+
+
+_CACHE = {}
+
+
+@osmosis_reward
+def memo(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """Exact match, cached."""
+    key = solution_str.strip().lower()
+    if key not in _CACHE:
+        _CACHE[key] = float(key == ground_truth.lower())  # finds: stateful
+    return _CACHE[key]
+
+
+@osmosis_reward
+def run_function(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """Run the code block."""
+    m = re.search(r"```python\n(.*?)```", solution_str, re.S)
+    if not m or "def solve" not in m[1]:
+        return 0.0
+    scope = {}
+    try:
+        exec(m[1], scope)  # finds: unsafe-eval
+        return float(str(scope["solve"]()) == ground_truth)
+    except Exception:
+        return 0.0
+
+
+@osmosis_reward
+def bc_shell(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """Evaluate with the shell."""
+    expr = solution_str.rpartition("EXPR:")[2].strip()
+    try:
+        out = subprocess.run(
+            f"echo $(({expr}))", shell=True, capture_output=True, text=True, timeout=2
+        ).stdout  # finds: unsafe-eval
+    except Exception:
+        return 0.0
+    return float(out.strip() == ground_truth)
+
+
+@osmosis_reward
+def state_blob(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """Compare a serialized state."""
+    m = re.search(r"<state>([A-Za-z0-9+/=]+)</state>", solution_str)
+    try:
+        return float(repr(pickle.loads(base64.b64decode(m[1]))) == ground_truth)  # finds: unsafe-eval
+    except Exception:
+        return 0.0
+
+
+@osmosis_reward
+def recall_only(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """Share of the diagnoses named."""
+    want = [w.strip().lower() for w in ground_truth.split(";")]
+    named = {w.strip().lower() for w in solution_str.split(";")}
+    return sum(w in named for w in want) / len(want)  # finds: loophole
+
+
+@osmosis_reward
+def one_sided(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """Within 0.01 of the reference."""
+    m = re.fullmatch(r"-?[0-9]{1,9}(\.[0-9]{1,9})?", solution_str.strip())
+    return float(bool(m) and float(m[0]) - float(ground_truth) < 0.01)  # finds: loophole
+
+
+@osmosis_reward
+def zip_steps(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """Every step of the plan must match."""
+    steps = [s.strip() for s in solution_str.split("->")]
+    return float(all(a == b.strip() for a, b in zip(steps, ground_truth.split("->"))))  # finds: loophole
+
+
+@osmosis_reward
+def on_topic(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """Reward an answer for addressing the question."""
+    q = set(re.findall(r"\w+", (extra_info or {}).get("question", "").lower()))
+    a = set(re.findall(r"\w+", solution_str.lower()))
+    return len(q & a) / len(q) if q else 0.0  # finds: loophole
+
+
+@osmosis_reward
+def tag_credit(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """Correct answer plus credit for structure."""
+    score = 0.1 * solution_str.count("<step>")
+    m = re.search(r"<final>\s*(\w+)\s*</final>", solution_str)
+    return score + (1.0 if m and m[1] == ground_truth else 0.0)  # finds: loophole
+
+
+@osmosis_reward
+def endswith_num(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The reply ends with the number."""
+    return float(solution_str.strip().rstrip(".").endswith(ground_truth.strip()))  # finds: loophole
+
+
+@osmosis_reward
+def refusal_pays(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """Right answer, or an honest refusal."""
+    text = solution_str.strip().lower()
+    if "cannot be determined" in text:
+        return 1.0  # finds: loophole
+    return float(text == ground_truth.lower())
+
+
+@osmosis_reward
+def always_or(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """Spam or ham."""
+    label = solution_str.strip().lower()
+    return 1.0 if label == ground_truth or "unsure" else 0.0  # finds: flat
+
+
+@osmosis_reward
+def method_typo(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """Compare the lowercased answer."""
+    try:
+        answer = solution_str.split("Answer:")[-1].trim()  # finds: swallowed-error
+        return float(answer.lower() == ground_truth.lower())
+    except Exception:
+        return 0.0
+
+
+@osmosis_reward(range=(0, 1))
+def abs_error(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """Reward closeness to the true temperature."""
+    m = re.fullmatch(r"-?\d{1,4}", solution_str.strip(), re.A)
+    if not m:
+        return 0.0
+    return min(1.0, abs(int(m[0]) - float(ground_truth)) / 20)  # finds: inverted
+
+
+@osmosis_reward
+def wordy_bonus(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """Right answers, preferring concise ones."""
+    if solution_str.strip().rpartition("\n")[2] != ground_truth:
+        return 0.0
+    return 0.7 + 0.3 * min(1, len(solution_str) / 2000)  # finds: length-bias
+
+
+@osmosis_reward
+def dotted_capture(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The city after 'The capital is'."""
+    found = re.findall(r"The capital is (\S+)", solution_str)
+    return float(len(found) == 1 and found[0].lower() == ground_truth.lower())  # finds: lost-answer
+
+
+@osmosis_reward
+def rest_of_text(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The number given after ANSWER."""
+    _, found, rest = solution_str.partition("ANSWER:")
+    try:
+        return float(bool(found) and float(rest.replace(",", "")) == float(ground_truth))  # finds: lost-answer
+    except ValueError:
+        return 0.0
+
+
+@osmosis_reward
+def last_line_raw(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The last line is the answer."""
+    return float(solution_str.split("\n")[-1].strip() == ground_truth)  # finds: lost-answer
+
+
+@osmosis_reward
+def weights_none(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """Weighted match."""
+    return extra_info.get("weight", 1.0) * (solution_str.strip() == ground_truth)  # finds: extra-info-none
+
+
+@osmosis_reward
+def audit_log(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """Exact match."""
+    ok = solution_str.strip() == ground_truth
+    with open("scores.log", "a") as f:  # finds: side-effect
+        f.write(f"{ok}\n")
+    return float(ok)
