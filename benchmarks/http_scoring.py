@@ -27,7 +27,7 @@ from osmosis_kit import open_reward
 from osmosis_kit.platform import connect
 
 CLIENTS = 4
-ROUNDS = 5
+ROUNDS = 3
 FEW, MANY = 2_000, 51_200
 PEER = "reward-kit, single rows"
 RULE = r"""
@@ -95,7 +95,9 @@ def reward_kit(python: str, folder: Path) -> Iterator[Way]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     command = [python, "-m", "reward_kit.generic_server", "peer.cheap", "--host", "127.0.0.1", "--port", str(port)]
-    with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    # A session of its own, as ours has: Linux shares the CPUs between sessions.
+    with subprocess.Popen(command, cwd=folder, start_new_session=True, **quiet) as server:
         try:
             while server.poll() is None:
                 with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
