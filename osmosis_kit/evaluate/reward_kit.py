@@ -82,6 +82,8 @@ def _dataset(table: Any, composer: Composer, config: Path, depth: int = 0) -> Tr
     if code := [key for key in _CODE if table.get(key)]:
         hint = "Save the processed rows to a file, or reshape them with --map or --template."
         raise ConfigError(f"dataset.{code[0]} is not supported", path=config, hint=hint)
+    if unset := [key for key, value in table.items() if value == "???"]:
+        raise ConfigError(f"dataset.{unset[0]} has no value yet", path=config, hint="Give one in place of ???.")
     if not table.get("base_dataset"):
         return {"dataset": _source(table, config), "limit": table.get("max_samples")}
     ours = _dataset(table["base_dataset"], composer, config, depth + 1)

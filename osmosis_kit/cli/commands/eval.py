@@ -11,7 +11,7 @@ import click
 from osmosis_kit.cli.data_options import data_options
 from osmosis_kit.cli.eval_options import as_settings, eval_options
 from osmosis_kit.cli.judge_options import judge_options
-from osmosis_kit.cli.options import engine_options, format_option, repo_option
+from osmosis_kit.cli.options import engine_options, format_option, html_option, repo_option
 from osmosis_kit.cli.terminal import emit_json, out
 
 if TYPE_CHECKING:
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 @data_options
 @engine_options
 @judge_options
+@html_option
 @format_option()
 @repo_option
 def command(
@@ -40,6 +41,7 @@ def command(
     resume: str | None,
     fresh: bool,
     output: Path | None,
+    html: Path | None,
     quiet: bool,
     output_format: str,
     root: Path,
@@ -65,11 +67,17 @@ def command(
     folder = _folder(root, run_dir, resume, fresh, stated)
     earlier = folder.header()["settings"] if folder and folder.exists and not stated else None
     plan = make_plan(root, config, overrides, settings, nvidia_flags=nvidia, earlier=earlier)
+    if html:
+        from osmosis_kit.report.html import check_destination, write_eval_report
+
+        check_destination(html, plan.dataset.path)
     samples = prepare(plan, output)
     plan = with_default_rewards(plan, root)
     outcome = carry_out(plan, root, samples, folder=folder, fresh=fresh, quiet=quiet)
     if output:
         write_json(output, osmosis_eval(plan, samples, outcome.summary))
+    if html:
+        write_eval_report(html, outcome.summary, outcome.rows)
     _report(outcome.summary, plan.export and plan.export.folder, output_format)
     sys.exit(1 if any(sample.failed for sample in samples) else 0)
 

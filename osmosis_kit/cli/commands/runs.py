@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from osmosis_kit.cli.eval_text import commit_of, print_comparison, print_run
-from osmosis_kit.cli.options import format_option, repo_option
+from osmosis_kit.cli.options import format_option, html_option, repo_option
 from osmosis_kit.cli.summary import number
 from osmosis_kit.cli.terminal import emit_json, out, table
 from osmosis_kit.errors import DataError
@@ -19,9 +19,10 @@ if TYPE_CHECKING:
 
 @click.command("runs")
 @click.argument("names", nargs=-1, metavar="[RUN | BASE HEAD]")
+@html_option
 @format_option()
 @repo_option
-def command(names: tuple[str, ...], output_format: str, root: Path) -> None:
+def command(names: tuple[str, ...], html: Path | None, output_format: str, root: Path) -> None:
     """List the runs of `osmosis eval`, show one, or compare HEAD with BASE on the prompts that they share.
 
     A run is named by its folder, its name, the start or the end of its name, or `latest`.
@@ -31,6 +32,8 @@ def command(names: tuple[str, ...], output_format: str, root: Path) -> None:
     names = names[1:] if names[:1] in (("list",), ("show",), ("compare",)) else names
     if len(names) > 2:
         raise click.UsageError("Name one run to show it, or two to compare them.")
+    if html and len(names) != 1:
+        raise click.UsageError("--html reports on one run. Name it, or write `latest`.")
     runs = [find_run(root, name) for name in names]
     if len(runs) == 2:
         from osmosis_kit.evaluate.summary import compare_runs
@@ -38,6 +41,11 @@ def command(names: tuple[str, ...], output_format: str, root: Path) -> None:
         (emit_json if output_format == "json" else _print_comparison)(compare_runs(*runs))
     elif runs:
         summary = {**runs[0].summary(), "path": str(runs[0].path)}  # it may have been moved
+        if html:
+            from osmosis_kit.report.html import check_destination, write_eval_report
+
+            check_destination(html, summary["dataset"])
+            write_eval_report(html, summary, list(runs[0].rows()))
         (emit_json if output_format == "json" else print_run)(summary)
     else:
         (emit_json if output_format == "json" else _print_list)({"runs": [_entry(run) for run in all_runs(root)]})

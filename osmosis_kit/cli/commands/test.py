@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from osmosis_kit.cli.ci_reports import CiReports, ci_options
+from osmosis_kit.cli.eval_trial import trial_options
 from osmosis_kit.cli.findings import print_report
 from osmosis_kit.cli.judge_options import judge_options, judge_settings
 from osmosis_kit.cli.options import format_option, repo_option
@@ -23,12 +24,15 @@ from osmosis_kit.cli.terminal import count, emit_json, err, out
 @judge_options
 @ci_options
 @format_option()
+@trial_options
 def command(
     pytest_args: tuple[str, ...], root: Path, strict: bool, watch: bool, ci: CiReports, output_format: str
 ) -> None:
     """Validate every reward, run the examples files, then run the repository's pytest tests.
 
     Judges are not called: their recorded replies are used. --record calls them and keeps the replies.
+
+    With --mcp and -d, a model tries the tools on each prompt instead, and nothing is scored.
     """
 
     def run() -> bool:
