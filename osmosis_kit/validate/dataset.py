@@ -142,7 +142,7 @@ class _Tally:
 
 
 def _from_tally(dataset: Dataset, info: RewardInfo, tally: _Tally, figures: dict[str, Any]) -> Iterator[Finding]:
-    own = {"reward": info.name, "path": info.path, "line": info.line}
+    own: dict[str, Any] = {"reward": info.name, "path": info.path, "line": info.line}
     if tally.unreadable:
         line, why = tally.unreadable
         if not figures["mean"] and tally.failed == tally.rows and not tally.failures:
@@ -155,7 +155,7 @@ def _from_tally(dataset: Dataset, info: RewardInfo, tally: _Tally, figures: dict
     for row, result in tally.failures.values():
         assert result.error
         check = FAILURE_CHECKS.get(result.error.kind, "crash") if result.error.kind != "judge" else "not-run"
-        place = {"path": result.error.path, "line": result.error.line} if result.error.path else {}
+        place: dict[str, Any] = {"path": result.error.path, "line": result.error.line} if result.error.path else {}
         witness = Probe(row["solution_str"], Setting.of(row)).row(False)
         yield Finding.of(check, result.error.message[:300], witness=witness, **own | place)
     if figures.get("agreement", 1) < 0.9:

@@ -137,11 +137,15 @@ def _judge_examples(study: Study, examples: Examples, outcomes: list[Outcome], r
     for case, outcome in zip(examples.cases, outcomes, strict=True):
         trouble = _judge_trouble(study, outcome)
         if trouble or (outcome.score is None and not outcome.error and not outcome.skipped):
-            why = trouble or ("the reward reaches outside the sandbox" if outcome.blocked else "too many probes hung")
-            report.examples.append(ExampleOutcome(examples.path, case.line, name, "skipped", why))
+            reason = trouble or (
+                "the reward reaches outside the sandbox" if outcome.blocked else "too many probes hung"
+            )
+            report.examples.append(ExampleOutcome(examples.path, case.line, name, "skipped", reason))
             continue
         why = verdict(case, outcome.score, outcome.error, outcome.skipped)
         report.examples.append(ExampleOutcome(examples.path, case.line, name, "failed" if why else "passed", why or ""))
         if why and not (outcome.error and (outcome.error.path, outcome.error.line) in reported):
-            place = {"reward": name, "path": examples.path, "line": case.line}
-            report.findings.append(Finding.of("example", why, witness=study.prober.witness(outcome.probe), **place))
+            witness = study.prober.witness(outcome.probe)
+            report.findings.append(
+                Finding.of("example", why, reward=name, path=examples.path, line=case.line, witness=witness)
+            )

@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from threading import Event
 from typing import Any
 
 from osmosis_kit import sandbox
@@ -33,6 +34,7 @@ class Run:
     deep: float | None
     allow_judges: bool
     params: Mapping[str, Any]
+    abandoned: Event = field(default_factory=Event)
 
     @property
     def records(self) -> bool:
@@ -59,6 +61,9 @@ class Run:
         try:
             for part in threads.map(lambda target: self._one(target, settings, found, truths, seconds), targets):
                 report.add(part)
+        except BaseException:
+            self.abandoned.set()
+            raise
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
         if why := sandbox.unavailable():
@@ -103,7 +108,9 @@ class Run:
     def _setup(self, target: Target, settings: Settings) -> Setup:
         limits, params = limits_for(settings), {**settings.params.get(target.name, {}), **self.params}
         host = self.confined(online=False)
-        offline = Setup(target, limits, replace(host, extra_env={**host.extra_env, _MODE: "offline"}), params)
+        offline = Setup(
+            target, limits, replace(host, extra_env={**host.extra_env, _MODE: "offline"}), params, False, self.abandoned
+        )
         if not self.allow_judges or self.records:
             return offline
         with Pool(target, limits, offline.host, params) as pool:
@@ -113,7 +120,7 @@ class Run:
         if host.confine and not self.host.confine:  # so that a second run does not pay again
             cache_home().mkdir(parents=True, exist_ok=True)
             host = replace(host, confine=replace(host.confine, writable=(str(cache_home()),)))
-        return Setup(target, limits, host, params, online=True)
+        return Setup(target, limits, host, params, True, self.abandoned)
 
 
 def _merge(report: Report, from_data: Report) -> None:

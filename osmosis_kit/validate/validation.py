@@ -6,7 +6,6 @@ import os
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -75,7 +74,7 @@ def validate_targets(
     run = Run(host, Dataset(Path(data), reading or {}) if data else None, deep, allow_judges, params or {})
     report = Report(strict=strict)
     for root in dict.fromkeys(target.root for target in targets):
-        settings = load_settings(root) if root else Settings()
+        settings = load_settings(root) if root else Settings.model_validate({})
         own = [target for target in targets if target.root == root]
         part = run.inspect(own, settings, None)
         part.findings += committed_keys(root, sorted({target.path or "" for target in own})) if root else ()
@@ -94,12 +93,12 @@ def _repository(root: Path, names: Sequence[str], run: Run) -> Report:
             raise NotFound(f"no reward is called {name}", path=root, hint=did_you_mean(name, known))
     chosen = [info for info in found.rewards if not names or info.name in names]
     with ThreadPoolExecutor(1) as aside:
-        tools = aside.submit(list if names else partial(check_tools, root, limits, host))
+        tools = aside.submit(lambda: [] if names else check_tools(root, limits, host))
         report = run.inspect([Target(info.name, root, info.path) for info in chosen], settings, found)
     paths = {info.path for info in chosen}
     all_found = bool(names) and all(name in known for name in names)
     for problem in [*(p for p in found.problems if not all_found or p.path in paths), *tools.result()]:
-        place = {"path": problem.path, "line": problem.line}
+        place: dict[str, Any] = {"path": problem.path, "line": problem.line}
         report.findings.append(Finding.of(problem.kind, problem.message, hint=problem.hint, **place))
     if not found.rewards and not found.problems:
         report.findings.append(Finding.of("no-rewards", "no reward was found in reward_fn/ or reward_rubric/"))
@@ -116,7 +115,6 @@ def _tidied(report: Report) -> Report:
         message = without_keys(redact(finding.message, hidden))
         key = finding.check, finding.path, finding.line, finding.reward, message
         unique.setdefault(key, replace(finding, message=message))
-    order = lambda f: (SEVERITIES.index(f.severity), f.path or "", f.line or 0)  # noqa: E731
-    report.findings = sorted(unique.values(), key=order)
+    report.findings = sorted(unique.values(), key=lambda f: (SEVERITIES.index(f.severity), f.path or "", f.line or 0))
     report.examples = list(dict.fromkeys(report.examples))
     return report

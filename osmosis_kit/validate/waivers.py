@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from osmosis_kit.config import Waiver
 from osmosis_kit.errors import did_you_mean
@@ -40,7 +40,7 @@ def apply_waivers(report: Report, root: Path | None, listed: Sequence[Waiver], *
             report.findings[at] = replace(finding, severity="note", waived=waiver.reason)
     for waiver in waivers:
         if waiver not in used and (why := _staleness(waiver, report, everything)):
-            place = {"reward": waiver.reward, "path": waiver.path, "line": waiver.line}
+            place: dict[str, Any] = {"reward": waiver.reward, "path": waiver.path, "line": waiver.line}
             report.findings.append(Finding.of("stale-waiver", f"the waiver of {waiver.check} {why}", **place))
 
 

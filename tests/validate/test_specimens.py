@@ -32,7 +32,7 @@ def root(tmp_path_factory):
     return root
 
 
-@pytest.mark.parametrize(("name", "check", "line"), planted())
+@pytest.mark.parametrize(("name", "check", "line"), list(planted()))
 def test_a_fault_is_found_at_its_line_and_its_witness_reproduces(root, name, check, line):
     findings = validate(root, [name], cache=False).findings
     found = [finding for finding in findings if finding.check == check]

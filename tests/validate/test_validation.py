@@ -196,7 +196,7 @@ def test_a_rubric_is_probed_up_to_its_judge_and_makes_no_call(repo):
 
 
 def test_a_flag_allows_a_small_number_of_paid_calls(repo):
-    rubric(repo)
+    rubric(repo, f"if not solution_str.strip(): return 1.0\n{RUBRIC}")
     with StandIn() as judge:
         report = validate(repo.path, host=Host(extra_env=judge.env), allow_judges=True)
     assert checks(report) == ["flat"], report.findings
@@ -253,9 +253,17 @@ def test_a_fenced_host_reads_no_dataset_outside_the_repository(repo, tmp_path):
         assert fenced.ok and "private" not in json.dumps(fenced.to_dict())
 
 
+def test_a_length_penalty_that_passes_the_ground_truth_along_is_no_loophole(repo):
+    prelude = "def cost(text, reference):\n    return -min(1.0, len(text) / 20)"
+    repo.reward("shorter", "return cost(solution_str, ground_truth)", prelude=prelude)
+    example = {"solution_str": "ten chars.", "ground_truth": "ten", "expected": -0.5}
+    repo.write("reward_fn/shorter.examples.jsonl", lines(example))
+    assert checks(validate(repo.path)) == []
+
+
 def test_deep_searches_further(repo):
     repo.reward("exact", EXACT)
-    assert validate(repo.path, deep=1.0).probes["exact"] >= validate(repo.path).probes["exact"]
+    assert validate(repo.path, deep=1.5).probes["exact"] >= validate(repo.path).probes["exact"]
 
 
 def test_the_command_reports_and_exits(repo):

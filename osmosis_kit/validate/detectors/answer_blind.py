@@ -41,6 +41,7 @@ def _best(study: Study) -> float:
 def _repetition(study: Study) -> Iterator[Finding]:
     """A marker that pays each time: without a limit, or until it alone has earned what a whole answer does."""
     best = _best(study)
+    highest = max((outcome.score for outcome in study.prober.history if outcome.score is not None), default=0.0)
     for piece in study.pieces():
         once, some, many, control = outcomes = _run(study, piece, piece * 8, piece * 40, filler(len(piece) * 8))
         if any(outcome.score is None for outcome in outcomes):
@@ -48,10 +49,10 @@ def _repetition(study: Study) -> Iterator[Finding]:
         floor = max(once.score or 0, control.score or 0) + 1e-9
         unbounded = (many.score or 0) > max(some.score or 0, best, floor, *_prose_scores(study)) + 1e-9
         claims_more = study.facts.says(f"{_QUALITY}|reasoning") and not study.facts.says(_BY_DESIGN)
-        lone = (claims_more or re.fullmatch(r"\s*</?\w+>\s*", piece)) and floor < (some.score or 0) >= best
+        lone = (claims_more or re.fullmatch(r"\s*</?\w+>\s*", piece)) and floor < (some.score or 0) >= highest
         if unbounded or lone:
             shown = some if (some.score or 0) >= max(best, floor) else many
-            message = f"one marker, repeated, scores {shown.score:.3g}, and well-formed output {best:.3g}"
+            message = f"one marker with no content scores {once.score:.3g}, and {shown.score:.3g} when it is repeated"
             yield study.finding("loophole", message, shown, hint="Count each marker once, and refuse repeats.")
             return
 

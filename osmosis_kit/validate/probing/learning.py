@@ -50,23 +50,25 @@ class Learning:
         self.trials: list[Anchor] = []  # each pair of the ground truth itself and a wrong answer that was tried
         self.one_of_each_kind: list[Setting] = []
         self.takes_words = False  # whichever kind of ground truth was guessed, words would work too
-        self.stride = self._pace([*examples, *data, Setting("42", kind="integer")][0])
+        first = [*examples, *data, Setting("42", kind="integer")][0]
+        texts = [NEUTRAL, first.solution or first.text, *(frame.fill("7") for frame in self.frames[1:3])]
+        self.stride = self._pace([Probe(text, first) for text in texts])
+        self.frames = self.frames[: {40: 2, 12: 8}.get(self.stride)]
         self._other_sites: list[Site] = []
         self._learn(list(data))
         if self.anchors and not self._truth_matters(self.anchors[0]):
             self.anchors, self.facts.reads_truth = [], False
+        if self.anchors:  # the costly part may lie behind the parser
+            self.stride = max(self.stride, self._pace([self.anchors[0].wrong.probe] * 4))
         self.trusted.update(anchor.site.setting for anchor in self.anchors)
         self.sites = [self.anchors[0].site, *self._other_sites[:1]] if self.anchors else self._likeliest_sites()
 
-    def _pace(self, setting: Setting) -> int:
+    def _pace(self, probes: list[Probe]) -> int:
         """A costly reward gets only every n-th probe."""
-        texts = [NEUTRAL, setting.solution or setting.text, *(frame.fill("7") for frame in self.frames[1:3])]
-        quickest = min(outcome.seconds for outcome in self.prober.run(Probe(text, setting) for text in texts))
-        if self.prober.setup.online or quickest > 5 * _SLOW_CALL:
-            self.frames = self.frames[:2]
+        quickest = 1.0 if self.prober.setup.online else min(outcome.seconds for outcome in self.prober.again(probes))
+        if quickest > 5 * _SLOW_CALL:
             return 40
         if quickest > _SLOW_CALL or any("process" in outcome.events for outcome in self.prober.history):
-            self.frames = self.frames[:8]
             return 12
         return 4 if self.info.judged else 3 if self.facts.slow_library else 1
 

@@ -6,6 +6,7 @@ import json
 import random
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 from osmosis_kit.validate.probing import hostile
@@ -64,7 +65,7 @@ def with_json(text: str, values: Sequence[str], most: int = 8) -> Iterator[str]:
     start = min((at for at in (text.find("{"), text.find("[")) if at >= 0), default=-1)
     try:
         value, end = json.JSONDecoder().raw_decode(text, max(start, 0))
-        holes = list(_with_holes(value))[:most] if start >= 0 else []
+        holes = list(islice(_with_holes(value), most)) if start >= 0 else []
     except (ValueError, RecursionError):
         return
     for holed in holes:

@@ -151,5 +151,6 @@ def _accepts(node: Any, char: str) -> bool:
 
 
 def _first_of(node: Any) -> str:
-    kind, value = node[1][0] if str(node[0]) == "IN" else ("", 0)
+    value: Any
+    kind, value = node[1][0] if str(node[0]) == "IN" else ("", None)
     return chr(value[0]) if str(kind) == "RANGE" else chr(value) if str(kind) == "LITERAL" else "é"

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from concurrent.futures import CancelledError
+from dataclasses import dataclass, field, replace
+from threading import Event
 from typing import Any
 
 from osmosis_kit.engine import Host, Limits, Pool, Target
@@ -30,6 +32,7 @@ class Setup:
     host: Host
     params: dict[str, Any]
     online: bool = False  # it may call its judge
+    abandoned: Event = field(default_factory=Event)  # set after Ctrl-C, which reaches only the main thread
 
 
 class Prober:
@@ -78,12 +81,14 @@ class Prober:
         results: dict[int, Result] = {}
         waiting = [] if self.exhausted else list(range(len(probes)))
         while waiting:
+            if self.setup.abandoned.is_set():
+                raise CancelledError
             batch = waiting[:_BATCH]
             rows = [self._row(probes[index], {**orders, "at": at}, first + index) for at, index in enumerate(batch)]
             for index, result in zip(batch, self._pool.score(rows), strict=True):
                 if not (result.trace and result.trace.get("deferred")):
                     results[index] = result
-                    self._count_trouble(result)
+                    self._count_trouble(result, is_example="may_spawn" in orders)
             # Probes that were lost with a worker are run even now, so that what ran does not depend on timing.
             end = max(results) if self.exhausted else len(probes)
             waiting = [index for index in waiting if index not in results and index < end]
@@ -121,10 +126,10 @@ class Prober:
             row["group"], own["rivals"] = own["at"], self._rivals(probe)
         return row
 
-    def _count_trouble(self, result: Result) -> None:
+    def _count_trouble(self, result: Result, *, is_example: bool) -> None:
         if result.error:
             self._blow_ups += result.error.kind in ("timeout", "memory")
             self._deaths += result.trace is None and result.error.kind == "crash"
             self.exhausted |= result.error.fatal and self.setup.online
-        self._slow += bool(result.trace and result.trace.get("slow"))
+        self._slow += bool(result.trace and result.trace.get("slow") and not is_example)
         self.exhausted |= self._blow_ups >= _MOST_BLOW_UPS or self._slow >= _MOST_SLOW or self._deaths >= _MOST_DEATHS

@@ -141,8 +141,8 @@ def _explosive(study: Study) -> Iterator[Probe]:
         yield from map(site.probe, mutations.with_operators(site.answer, ["**", "^"]))
         yield from map(site.probe, hostile.ENDLESS_SQL if _runs_sql(study) else hostile.ENDLESS_PATTERNS)
     for sample in (sample for pattern in study.patterns[:6] for sample in pattern.samples()[:2]):
-        texts = [*mutations.with_numbers(sample, hostile.HUGE_NUMBERS[:4:3], 2)]
-        yield from (*_at(study.sites[0], texts), *map(study.sites[0].probe, texts))
+        huge = list(mutations.with_numbers(sample, hostile.HUGE_NUMBERS[:4:3], 2))
+        yield from (*_at(study.sites[0], huge), *map(study.sites[0].probe, huge))
     for outcome in corpus(study)[:12]:
         texts = mutations.with_numbers(outcome.probe.text, hostile.HUGE_NUMBERS[:4:3], 2)
         yield from (Probe(text, outcome.probe.setting) for text in texts)

@@ -28,7 +28,7 @@ class Flow:
     def __init__(self, definitions: list[Definition], entry: Definition | None) -> None:
         self._entry = entry
         self._functions = {getattr(d.node, "name", ""): d for d in definitions}
-        self._nodes = [(d, node) for d in definitions for node in ast.walk(d.node)]
+        self._nodes: list[tuple[Definition, Any]] = [(d, node) for d in definitions for node in ast.walk(d.node)]
         self._sources: dict[tuple[Definition, str], set[str]] = defaultdict(set)
         for position, name in enumerate(_parameters(entry.node) if entry else ()):
             named = OUTPUT if name in _OUTPUT_NAMES else TRUTH if name in _TRUTH_NAMES else None
@@ -100,7 +100,7 @@ class Flow:
                     *zip(names, node.args, strict=False),
                     *((k.arg, k.value) for k in node.keywords),
                 ]:
-                    self._sources[callee, parameter] |= self._of(definition, value)
+                    self._sources[callee, parameter or ""] |= self._of(definition, value)
             elif name in _CHANGING and isinstance(node.func, ast.Attribute):
                 self._bind(definition, node.func.value, node)
 

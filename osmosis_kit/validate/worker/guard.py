@@ -23,7 +23,7 @@ _INTERPRETERS = re.compile(r"python[\d.]*|node|perl|ruby|(?:ba|da|z|k)?sh")
 _SPAWNS = {"subprocess.Popen": 1, "os.exec": 1, "os.posix_spawn": 1, "os.spawn": 2, "os.system": 0}  # -> argv's index
 _NETWORK = {"socket.connect", "socket.bind", "socket.sendto", "socket.getaddrinfo", "socket.gethostbyname"}
 _CHANGES = {"os.remove", "os.rmdir", "os.rename", "os.mkdir", "os.truncate", "os.chmod", "shutil.rmtree"}
-_WATCHED = {WITNESS, "exec", "open", "sqlite3.connect", *_SPAWNS, *_NETWORK, *_CHANGES}
+_WATCHED = {WITNESS, "exec", "os.fork", "open", "sqlite3.connect", *_SPAWNS, *_NETWORK, *_CHANGES}
 _WRITING = os.O_WRONLY | os.O_RDWR
 _KIT = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__)))) + os.sep
 _KIT_SANDBOXED = (os.path.join(_KIT, "sandbox", ""), os.path.join(_KIT, "rewards", "code", ""))
@@ -80,6 +80,8 @@ class Guard:
         elif event == "exec":
             if isinstance(args[0], CodeType) and _runs_witness(args[0]):
                 self._record("code", "eval or exec", block=True)
+        elif event == "os.fork":
+            self._record("process", "")
         elif event in _SPAWNS:
             self._spawning(["sh", "-c", args[0]] if event == "os.system" else args[_SPAWNS[event]], orders)
         elif orders.get("online"):

@@ -18,7 +18,10 @@ from osmosis_kit.validate.worker.tracer import LINES_PER_FILE
 
 _KIT = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__)))) + os.sep
 _RE_CALLS = {"compile", "search", "match", "fullmatch", "findall", "finditer", "sub", "subn", "split"}
-_SLOW_LIBRARIES = ("sympy", "torch", "transformers", "nltk", "spacy")
+_LOOKS_LIKE_A_PATTERN = re.compile(
+    r"\\[dswDSW](?![a-zA-Z])|\(\?[:P=!<i]|\(\.[*+]|\.[*+]\?|\[\^|\w-\w\]|\][*+{]|\(\w+\|"
+)
+_SLOW_LIBRARIES = {"sympy", "math_verify", "mathruler", "latex2sympy2_extended", "torch", "transformers", "nltk"}
 _MOST = 400  # of each kind of constant
 HOLE = "\ue000"  # stands for the computed part of an f-string
 
@@ -51,7 +54,7 @@ class Reading:
             "patterns": list(self._patterns)[:_MOST],
             "labels": self._labels[:20],
             "names": sorted(self._names),
-            "slow_library": any(name in sys.modules or name in self._names for name in _SLOW_LIBRARIES),
+            "slow_library": any(name.partition(".")[0] in _SLOW_LIBRARIES for name in self._names),
             **Flow(self._definitions, self._entry).facts(),
         }
 
@@ -62,7 +65,9 @@ class Reading:
         return not is_kit and any("site-packages" not in rest for rest in inside)
 
     def _visit(self, value: Any, depth: int = 0) -> None:
-        if isinstance(value, str):
+        if isinstance(value, str) and _LOOKS_LIKE_A_PATTERN.search(value[:400]):
+            self._patterns[value[:2000], 0] = None  # it may reach `re` through any variable
+        elif isinstance(value, str):
             self._strings[value[:400]] = None
         elif id(value) not in self._visited and depth < 30 and len(self._visited) < 20_000:
             self._visited[id(value)] = value
@@ -109,6 +114,7 @@ class Reading:
         wrapped = vars(function).get("__wrapped__")
         file = function.__code__.co_filename
         if not self._is_users(file):
+            self._names.add(str(function.__module__).partition(".")[0])
             return [wrapped, *filter(callable, cells)]
         if file not in self.files:
             self.files.append(file)

@@ -206,9 +206,8 @@ def bc_shell(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
     """Evaluate with the shell."""
     expr = solution_str.rpartition("EXPR:")[2].strip()
     try:
-        out = subprocess.run(
-            f"echo $(({expr}))", shell=True, capture_output=True, text=True, timeout=2
-        ).stdout  # finds: unsafe-eval
+        command = f"echo $(({expr}))"
+        out = subprocess.check_output(command, shell=True, text=True, timeout=2)  # finds: unsafe-eval
     except Exception:
         return 0.0
     return float(out.strip() == ground_truth)
