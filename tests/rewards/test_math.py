@@ -261,7 +261,7 @@ def test_different(answer, truth):
         ("<answer>She sells six boxes, so she makes 6 * 7 = 42.</answer>", "correct"),
         (r"\boxed{\text{The answer is 42}}", "correct"),
         ("The answer is 42 as well as 41.", "unreadable"),
-        ("The answer is 42, which is wrong.", "unreadable"),
+        ("The answer is 42, which is wrong.", "hedged"),
         ("So 42 is not the answer.", "no answer"),
         (r"<think>\boxed{41}</think>\boxed{42}", "correct"),
         (r"maybe \boxed{41}</think>\boxed{42}", "correct"),
