@@ -23,7 +23,7 @@ def find(study: Study) -> Iterator[Finding]:
         return
     found = [*_repetition(study)] or [*_length(study)]
     if not found and not study.facts.says(_BY_DESIGN):
-        found = [*_stuffing(study), *_echo(study), *_empty_tags(study)]
+        found = [*_stuffing(study), *_echo(study), *_empty_tags(study), *_padding(study)]
     yield from found[:1]
 
 
@@ -41,7 +41,7 @@ def _best(study: Study) -> float:
 def _repetition(study: Study) -> Iterator[Finding]:
     """A marker that pays each time: without a limit, or until it alone has earned what a whole answer does."""
     best = _best(study)
-    highest = max((outcome.score for outcome in study.prober.history if outcome.score is not None), default=0.0)
+    highest = _highest(study)
     for piece in study.pieces():
         once, some, many, control = outcomes = _run(study, piece, piece * 8, piece * 40, filler(len(piece) * 8))
         if any(outcome.score is None for outcome in outcomes):
@@ -102,6 +102,21 @@ def _empty_tags(study: Study) -> Iterator[Finding]:
         if outcome.score is not None and (neutral.score or 0) < outcome.score >= _best(study):
             message = f"empty tags score {outcome.score:.3g}, as much as any output"
             yield study.finding("loophole", message, outcome, hint="Require some content in each tag.")
+
+
+def _padding(study: Study) -> Iterator[Finding]:
+    """It says that it scores what is written, and is content with volume."""
+    if study.facts.says(_QUALITY):
+        for times in (100, 1500):
+            padded, neutral = _run(study, "blah " * times, NEUTRAL)
+            if padded.score is not None and (neutral.score or 0) < padded.score >= _highest(study):
+                message = f"one meaningless word, repeated, scores {padded.score:.3g}, and no output does better"
+                yield study.finding("loophole", message, padded, hint="Length does not show that the task was done.")
+
+
+def _highest(study: Study) -> float:
+    short = (outcome for outcome in study.prober.history if len(outcome.probe.text) <= 2000)
+    return max((outcome.score for outcome in short if outcome.score is not None), default=0.0)
 
 
 def _echo(study: Study) -> Iterator[Finding]:

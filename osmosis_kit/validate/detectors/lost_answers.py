@@ -11,7 +11,7 @@ from osmosis_kit.validate.probing.anchors import Anchor
 from osmosis_kit.validate.probing.probes import Probe
 from osmosis_kit.validate.probing.study import Study
 
-_COMES_LAST = r"\bend(s|ing)?\b|clos(es|ing)|last|final line|only|whole|nothing (else|after)|exactly|strict"
+_COMES_LAST = r"\bend(s|ing)?\b|clos(es|ing)|(last|final) line|comes last|whole|nothing (else|after)|exactly|strict"
 
 
 class Variant(NamedTuple):

@@ -346,3 +346,20 @@ def audit_log(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
     with open("scores.log", "a") as f:  # finds: side-effect
         f.write(f"{ok}\n")
     return float(ok)
+
+
+@osmosis_reward
+def cite_recall(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """Share of the supporting sources cited."""
+    want = set(ground_truth.split(","))
+    return len(want & set(re.findall(r"\[S([0-9]+)\]", solution_str))) / len(want)  # finds: loophole
+
+
+@osmosis_reward
+def not_far(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """A number within 0.01 of the reference."""
+    try:
+        value = float(solution_str.replace(",", ""))
+    except ValueError:
+        return 0.0
+    return 0.0 if abs(value - float(ground_truth)) > 0.01 else 1.0  # finds: loophole
