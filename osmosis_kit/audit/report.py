@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from osmosis_kit.audit import trends
@@ -9,6 +10,7 @@ from osmosis_kit.audit.findings import findings
 from osmosis_kit.audit.reading import Paths, Run, read_run
 from osmosis_kit.audit.recording import scrubbed
 from osmosis_kit.audit.repeats import repeats
+from osmosis_kit.audit.samples import Sample
 from osmosis_kit.audit.second_opinion import second_opinion
 from osmosis_kit.redact import secrets
 from osmosis_kit.scorer import Scorer
@@ -17,16 +19,22 @@ VERSION = 1
 
 
 def audit(
-    paths: Paths, *, reward: str | None = None, against: Scorer | str | None = None, points: int = trends.MOST_POINTS
+    paths: Paths,
+    *,
+    reward: str | None = None,
+    against: Scorer | str | None = None,
+    points: int = trends.MOST_POINTS,
+    observe: Callable[[list[Sample]], object] = lambda samples: None,
 ) -> dict[str, Any]:
     """The report on the run in `paths`, as JSON values. docs/audit.md describes its keys.
 
     `reward` chooses one of the run's rewards. `against` is a second opinion: an open reward, or
-    a column of the run. `points` bounds the length of "steps".
+    a column of the run. `points` bounds the length of "steps". `observe` is shown every sample.
     """
     run = read_run(paths, reward)
     samples = run.samples
     second = None if against is None else second_opinion(samples, against)
+    observe(samples)
     report = {
         "version": VERSION,
         "source": _source(run),

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, NamedTuple
 
 from osmosis_kit.diff.changes import CHANGES, first_scores, score_changes
 from osmosis_kit.diff.findings import Findings, findings_of, gained_and_lost, worth_validating
@@ -13,11 +13,23 @@ from osmosis_kit.diff.sides import Side, SurveyedSide
 from osmosis_kit.diff.thresholds import DiffSettings, breaches
 from osmosis_kit.errors import DataError, NotFound, did_you_mean
 from osmosis_kit.redact import redact
-from osmosis_kit.results import InvalidRow, Row
+from osmosis_kit.results import InvalidRow, Result, Row
 from osmosis_kit.scorer import Rows
 from osmosis_kit.stats import pass_mark
 
 FORMAT_VERSION = 1
+
+
+class Scored(NamedTuple):
+    """One reward's rows, and each side's results. A new reward has none before."""
+
+    name: str
+    rows: Rows
+    before: Sequence[Result] | None
+    after: Sequence[Result]
+
+
+Observer = Callable[[Scored], object]
 
 
 def compare(
@@ -32,11 +44,13 @@ def compare(
     thresholds: DiffSettings | None = None,
     show: int = 5,
     engine: Mapping[str, Any] | None = None,
+    observe: Observer = lambda scored: None,
 ) -> dict[str, Any]:
     """The diff as JSON's values; docs/diff.md describes them.
 
     Every reward scores `rows` and then, with `examples`, its own examples. `engine` overrides both sides'
-    limits and `params`. Rewards that call a judge run only with `allow_judges`.
+    limits and `params`. Rewards that call a judge run only with `allow_judges`. `observe` is shown
+    every result, of which the diff itself keeps little.
     """
     rows = list(rows)
     invalid = [{"row": i, "message": row.message} for i, row in enumerate(rows, 1) if isinstance(row, InvalidRow)]
@@ -49,7 +63,9 @@ def compare(
         probed = set() if not findings else set(names) or worth_validating(old, new)
         validations = [threads.submit(findings_of, side, probed) for side in (old, new) if probed != set()]
         rewards = [
-            _reward_entry(name, old, new, with_examples(rows, name, new, old) if examples else rows, allow_judges, show)
+            _reward_entry(
+                name, old, new, with_examples(rows, name, new, old) if examples else rows, allow_judges, show, observe
+            )
             for name in chosen
         ]
         gained, lost = gained_and_lost(*(done.result() for done in validations)) if validations else ([], [])
@@ -91,7 +107,7 @@ def _about(findings: Findings, reward: str | None, known: Sequence[str] = ()) ->
 
 
 def _reward_entry(
-    name: str, old: SurveyedSide, new: SurveyedSide, rows: Rows, allow_judges: bool, show: int
+    name: str, old: SurveyedSide, new: SurveyedSide, rows: Rows, allow_judges: bool, show: int, observe: Observer
 ) -> dict[str, Any]:
     was, now = old.rewards.get(name), new.rewards.get(name)
     info = now or old.rewards[name]
@@ -112,8 +128,10 @@ def _reward_entry(
     if not rows:
         return {**entry, "note": "It has no rows to score: give it examples, or pass --data."}
     if was is None:
-        return {**entry, **first_scores(rows, new.score(name, rows), pass_mark(now.range))}
+        observe(scored := Scored(name, rows, None, new.score(name, rows)))
+        return {**entry, **first_scores(rows, scored.after, pass_mark(now.range))}
     before, after = old.score(name, rows), new.score(name, rows)
+    observe(Scored(name, rows, before, after))
     entry.update(score_changes(rows, before, after, (pass_mark(was.range), pass_mark(now.range)), show))
     if entry["still_failing"] == len(rows):  # the same failure on both sides is no sign that nothing changed
         entry.update(status="not_run", note=redact(f"Every row fails on both sides, the first with {after[0].error}"))

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from osmosis_kit.cli.options import engine_options, format_option, repo_option
+from osmosis_kit.cli.options import engine_options, format_option, html_option, repo_option
 from osmosis_kit.cli.terminal import count, emit_json, out, printable, table
 
 Report = dict[str, Any]
@@ -24,6 +24,7 @@ _EXAMPLES = 5
 @click.option("--against-column", metavar="NAME", help="Compare with a reward or metric that the run already has.")
 @click.option("--strict", is_flag=True, help="Exit with 1 if there is a warning.")
 @engine_options
+@html_option
 @format_option()
 @repo_option
 def command(
@@ -33,6 +34,7 @@ def command(
     against_column: str | None,
     strict: bool,
     engine: dict[str, Any],
+    html: Path | None,
     output_format: str,
     root: Path,
 ) -> None:
@@ -47,8 +49,21 @@ def command(
 
     if against and against_column:
         raise click.UsageError("Give --against or --against-column, not both.")
+    if html:
+        from osmosis_kit.report.html import check_destination, write_audit_report
+
+        check_destination(html, *paths)
+    samples: list[Any] = []
     with open_reward(against, repo=root, **engine) if against else nullcontext(against_column) as second:
-        report = audit(paths, reward=reward, against=second, **({"points": _LINES} if output_format == "text" else {}))
+        report = audit(
+            paths,
+            reward=reward,
+            against=second,
+            observe=samples.extend,
+            **({"points": _LINES} if output_format == "text" else {}),
+        )
+    if html:
+        write_audit_report(html, report, samples)
     if output_format == "json":
         emit_json(report)
     else:

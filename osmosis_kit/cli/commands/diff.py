@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from osmosis_kit.cli.data_options import data_options
-from osmosis_kit.cli.options import engine_options, format_option, repo_option
+from osmosis_kit.cli.options import engine_options, format_option, html_option, repo_option
 from osmosis_kit.cli.terminal import emit_json
 
 
@@ -44,8 +44,9 @@ def _limit_option(name: str, what: str) -> Any:
 @data_options
 @engine_options
 @repo_option
+@html_option
 @format_option("markdown")
-def command(base: str, head: str | None, root: Path, output_format: str, **options: Any) -> None:
+def command(base: str, head: str | None, root: Path, html: Path | None, output_format: str, **options: Any) -> None:
     """Show how scores and rankings change from the commit BASE to HEAD, by default the work tree.
 
     BASE..HEAD works too, and BASE...HEAD starts from the commit where the two parted.
@@ -53,7 +54,15 @@ def command(base: str, head: str | None, root: Path, output_format: str, **optio
     from osmosis_kit.cli.diff_text import print_diff
     from osmosis_kit.report.markdown_diff import diff_markdown
 
+    scored: list[Any] = []
+    if html:
+        from osmosis_kit.report.html import check_destination, write_diff_report
+
+        check_destination(html, options["data"])
+        options["observe"] = scored.append
     diff = run_diff(root, *_ends(root, base, head), **options)
+    if html:
+        write_diff_report(html, diff, scored)
     if output_format == "json":
         emit_json(diff)
     elif output_format == "markdown":

@@ -1,0 +1,75 @@
+"""The plots and the rows of a diff, for `osmosis diff` and for the platform's page."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from osmosis_kit.diff import Scored
+from osmosis_kit.diff.changes import CHANGES, row_change
+from osmosis_kit.diff.ranking import KINDS
+from osmosis_kit.files import write_whole
+from osmosis_kit.report.html import plots
+from osmosis_kit.report.html.destination import nearest_folder
+from osmosis_kit.report.html.rendering import document
+from osmosis_kit.report.html.row_parts import TEXT_COLUMNS, result_parts, row_cells, row_parts, score_cell
+from osmosis_kit.report.html.table import Table
+
+Data = Mapping[str, Any]
+COLUMNS = ("row", "reward", "id", "before", "after", "change", "label", *TEXT_COLUMNS, "length")
+CHANGED = "changed"
+
+
+def write_diff_report(path: Path, diff: Data, scored: Sequence[Scored]) -> None:
+    with Table(COLUMNS, folder=nearest_folder(path), start=CHANGED) as table:
+        write_whole(path, document("diff.html", table, **diff_context(table, diff, scored)))
+
+
+def diff_context(table: Table, diff: Data, scored: Sequence[Scored]) -> dict[str, Any]:
+    """Fills the table, and gives what diff_body.html needs beside it."""
+    rewards = {reward["name"]: reward for reward in diff["rewards"]}
+    for each in scored:
+        _add_rows(table, each, rewards[each.name], named=len(scored) > 1)
+    return {"diff": diff, "plots": {each.name: _plots(each, rewards[each.name]) for each in scored}}
+
+
+def _add_rows(table: Table, scored: Scored, reward: Data, *, named: bool) -> None:
+    groups = (reward["groups"] or {}).get("changed", [])
+    ranking = {row["row"]: f"group {_words(group['change'])}" for group in groups for row in group["rows"]}
+    for number, (row, new) in enumerate(zip(scored.rows, scored.after, strict=True), 1):
+        old = scored.before[number - 1] if scored.before else None
+        cells = {"row": number, "reward": scored.name if named else None, **row_cells(row), "after": score_cell(new)}
+        tags, parts = ["new reward"], [*row_parts(row), *result_parts(new, "after: ")]
+        if old:
+            change = row_change(old, new)
+            tags = [CHANGED, _words(change)] if change else ["still failing" if new.error else "unchanged"]
+            cells["before"] = score_cell(old)
+            if change and old.score is not None and new.score is not None:
+                cells["change"] = new.score - old.score
+            parts += (part._replace(column=None) for part in result_parts(old, "before: "))
+        table.add(cells, tags + ([ranking[number]] if number in ranking else []), parts)
+
+
+def _plots(scored: Scored, reward: Data) -> list[plots.Plot | None]:
+    if reward["status"] in ("unchanged", "not_run"):
+        return []
+    sides = [("before", scored.before, "second"), ("after", scored.after, "first")]
+    series = [plots.Series(name, [result.score for result in side], tone) for name, side, tone in sides if side]
+    drawn = [plots.compared("Rows by score", "score", series)]
+    if reward["changed"]:
+        counts = {kind: reward[kind] for kind in CHANGES if reward[kind] or kind in ("up", "down")}
+        drawn.append(_counts("Rows that changed", "rows", reward["rows"], counts))
+    if (groups := reward["groups"]) and groups["changed"]:
+        counts = {kind: groups[kind] for kind in KINDS}
+        drawn.append(_counts("Groups that rank differently", "groups", groups["total"], counts))
+    return drawn
+
+
+def _counts(title: str, unit: str, total: int, counts: Mapping[str, int]) -> plots.Plot:
+    series = [plots.Series(unit, list(counts.values()))]
+    return plots.columns(title, f"of {total:,} {unit}", list(map(_words, counts)), series)
+
+
+def _words(name: str) -> str:
+    return name.replace("_", " ")

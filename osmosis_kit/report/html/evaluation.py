@@ -1,0 +1,71 @@
+"""The report of `osmosis eval`."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from osmosis_kit.files import write_whole
+from osmosis_kit.report.html import plots
+from osmosis_kit.report.html.rendering import document
+from osmosis_kit.report.html.score import ScoredRows, unscored_plot
+from osmosis_kit.results import Result
+
+Record = Mapping[str, Any]
+_TONES = {"model": "first", "baseline": "second"}
+
+
+def write_eval_report(path: Path, summary: Record, rows: Iterable[Record]) -> None:
+    """`summary` and `rows` are those of a run's folder."""
+    sides = {"model": summary, **({"baseline": summary["baseline"]} if summary.get("baseline") else {})}
+    marks = {name: reward["pass_threshold"] for name, reward in summary["rewards"].items()}
+    flat = {
+        (side, name, prompt["row"])
+        for side, figures in sides.items()
+        for name, reward in figures["rewards"].items()
+        for prompt in reward["flat_prompts"]
+    }
+    scores: dict[tuple[str, str], list[float]] = defaultdict(list)
+    with ScoredRows(path, marks, first=["side"]) as table:
+        for row in rows:
+            about, results = row["eval"], [Result.from_dict(row["results"][name]) for name in marks]
+            for name, result in zip(marks, results, strict=True):
+                scores[name, about["side"]] += [] if result.score is None else [result.score]
+            tags = [about["side"]] if len(sides) > 1 else []
+            tags += ["prompt whose samples all tie"] * any((about["side"], n, about["row"]) in flat for n in marks)
+            _add(table, row, results, tags, len(sides) > 1)
+        drawn = {name: _plots(name, sides, scores) for name in marks}
+        next(iter(drawn.values()), []).append(table.length_plot())
+        write_whole(path, document("eval.html", table, summary=summary, sides=sides, plots=drawn))
+
+
+def _add(table: ScoredRows, row: Record, results: list[Result], tags: list[str], two_sides: bool) -> None:
+    about = row["eval"]
+    cells = {"side": about["side"] if two_sides else None, "tokens": about.get("output_tokens")}
+    if about.get("tool_calls"):
+        cells["tool calls"] = about["tool_calls"]
+    if row.get("finish_reason") not in (None, "stop"):
+        tags.append(f"ended by {str(row['finish_reason'])[:40]}")
+    if about.get("tool_errors"):
+        tags.append("a tool failed")
+    table.add_scored({key: value for key, value in row.items() if key not in ("eval", "results")}, results, cells, tags)
+
+
+def _plots(name: str, sides: Record, scores: Mapping[tuple[str, str], list[float]]) -> list[plots.Plot | None]:
+    ours = sides["model"]["rewards"][name]
+    by_side = [plots.Series(side, scores[name, side], _TONES[side]) for side in sides]
+    drawn = [plots.compared("Samples by score", "score", by_side)]
+    if ks := list(ours["pass_at_k"]):
+        series = [
+            plots.Series(side, [figures["rewards"][name]["pass_at_k"].get(k) for k in ks], _TONES[side])
+            for side, figures in sides.items()
+        ]
+        axis = f"k; a sample passes with a score of {ours['pass_threshold']:g}"
+        drawn.append(plots.columns("Pass@k", axis, ks, series, plots.percent))
+    if pairs := (sides["model"].get("comparison") or {}).get(name):
+        outcomes = ["wins", "ties", "losses"]
+        series = [plots.Series("prompts", [pairs[outcome] for outcome in outcomes])]
+        drawn.append(plots.columns("Prompts against the baseline", "by each prompt's mean score", outcomes, series))
+    return [*drawn, unscored_plot(ours) if ours["failed"] or ours["skipped"] else None]

@@ -1,0 +1,149 @@
+"""The geometry of plots, which templates/plot.html draws as SVG.
+
+Bars always start at zero, a line's axis includes zero, and a line breaks where there is no value.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby, pairwise
+from typing import Any, NamedTuple
+
+from osmosis_kit.report.html.axes import Axis, figure, number_axis
+from osmosis_kit.scoring import Distribution
+
+Label = Callable[[float], str]
+Span = tuple[float, float]
+
+
+class Series(NamedTuple):
+    """`tone` is a colour's class in the stylesheet."""
+
+    name: str
+    values: Sequence[float | None]
+    tone: str = "first"
+
+
+class Mark(NamedTuple):
+    """A bar or, with no size, a point. `y` runs downward."""
+
+    tone: str
+    tip: str
+    x: float
+    y: float
+    width: float = 0
+    height: float = 0
+
+
+@dataclass
+class Plot:
+    title: str
+    x_label: str
+    x: Axis
+    y: Axis
+    series: Sequence[Series]
+    bars: list[Mark] = field(default_factory=list)
+    points: list[Mark] = field(default_factory=list)
+    lines: list[tuple[str, str]] = field(default_factory=list)  # a tone, and its vertices
+
+
+def percent(value: float) -> str:
+    return f"{value * 100:.4g}%"
+
+
+def bars(
+    title: str,
+    x_label: str,
+    x: Axis,
+    spans: Sequence[Span],
+    names: Sequence[str],
+    series: Sequence[Series],
+    label: Label | None = None,
+) -> Plot:
+    """The series stand side by side within each span. Without a `label`, the values are counts."""
+    tallest = max((value or 0 for each in series for value in each.values), default=0)
+    plot = Plot(title, x_label, x, number_axis(0, tallest, whole=label is None, label=label), series)
+    for place, each in enumerate(series):
+        for (low, high), name, value in zip(spans, names, each.values, strict=True):
+            if value:
+                room = max(x.at(high) - x.at(low), 0.5)
+                width, height = 0.88 * room / len(series), max(plot.y.at(value), 1.0)  # one row in a million shows
+                left, tip = x.at(low) + 0.06 * room + place * width, f"{name}: {(label or figure)(value)} {each.name}"
+                plot.bars.append(Mark(each.tone, tip, round(left, 2), round(100 - height, 2), round(width, 2), height))
+    return plot
+
+
+def columns(
+    title: str, x_label: str, names: Sequence[str], series: Sequence[Series], label: Label | None = None
+) -> Plot:
+    """Bars over categories."""
+    every = -(-len(names) // 6)
+    x = Axis(0, len(names), [(place + 0.5, name) for place, name in enumerate(names) if not place % every])
+    return bars(title, x_label, x, [(n + 0.15, n + 0.85) for n in range(len(names))], names, series, label)
+
+
+def histogram(title: str, x_label: str, bins: Sequence[Span], series: Sequence[Series]) -> Plot:
+    """A bin whose ends are equal is that one value, and gets a narrow bar centred on it."""
+    x = number_axis(min(low for low, _ in bins), max(high for _, high in bins))
+    if any(low < high for low, high in bins):
+        return bars(title, x_label, x, bins, [f"{figure(low)} to {figure(high)}" for low, high in bins], series)
+    values = sorted(low for low, _ in bins)
+    gaps = [after / 2 - before / 2 for before, after in pairwise(values)]
+    half = min([x.high / 20 - x.low / 20, *gaps])
+    if x.high + half < float("inf") and x.low - half > -float("inf"):
+        x = x._replace(low=x.low - half, high=x.high + half)
+    spans = [(max(x.low, value - half), min(x.high, value + half)) for value, _ in bins]
+    return bars(title, x_label, x, spans, [figure(value) for value, _ in bins], series)
+
+
+def distribution(title: str, x_label: str, bins: Sequence[Mapping[str, Any]], unit: str = "rows") -> Plot | None:
+    """`bins` are as in a reward's summary."""
+    spans = [(each["low"], each["high"]) for each in bins]
+    return histogram(title, x_label, spans, [Series(unit, [each["rows"] for each in bins])]) if bins else None
+
+
+def compared(title: str, x_label: str, series: Sequence[Series]) -> Plot | None:
+    """A histogram of each series' own values, all over the same bins."""
+    values = [[value for value in each.values if value is not None] for each in series]
+    bins = Distribution(value for side in values for value in side).histogram()
+    edges, counted = [each.low for each in bins], []
+    for each, side in zip(series, values, strict=True):
+        tally = Counter(max(0, bisect_right(edges, value) - 1) for value in side)
+        counted.append(each._replace(values=[tally[place] for place in range(len(bins))]))
+    return histogram(title, x_label, [(each.low, each.high) for each in bins], counted) if bins else None
+
+
+def lines(
+    title: str,
+    x_label: str,
+    x: Axis,
+    places: Sequence[float],
+    names: Sequence[str],
+    series: Sequence[Series],
+    label: Label | None = None,
+    include: Sequence[float] = (),
+) -> Plot | None:
+    """None if there is nothing to draw. The vertical axis also covers `include`."""
+    known = [value for each in series for value in each.values if value is not None]
+    if not known:
+        return None
+    plot = Plot(title, x_label, x, number_axis(min(0, *known, *include), max(0, *known, *include), label=label), series)
+    for each in series:
+        for _, run in groupby(zip(places, names, each.values, strict=True), lambda point: point[2] is None):
+            points = [
+                Mark(
+                    each.tone,
+                    f"{name}: {(label or figure)(value)} {each.name}",
+                    x.at(at),
+                    round(100 - plot.y.at(value), 2),
+                )
+                for at, name, value in run
+                if value is not None
+            ]
+            plot.points += points
+            if len(points) > 1:
+                plot.lines.append((each.tone, " ".join(f"{point.x},{point.y}" for point in points)))
+    return plot

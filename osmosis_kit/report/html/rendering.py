@@ -1,0 +1,78 @@
+"""Fills in templates. Every value is escaped, and a page may run and load nothing but our own script and styles."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import sys
+from collections.abc import Iterator
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+
+from osmosis_kit.report import diff_words
+from osmosis_kit.report.findings import place, plain
+from osmosis_kit.report.html.axes import figure
+from osmosis_kit.report.html.table import Table
+from osmosis_kit.validate.text import shown
+from osmosis_kit.version import __version__
+
+PACKAGE = "osmosis_kit.report.html"
+_END = "</body>\n</html>\n"
+
+
+def document(template: str, table: Table | None = None, package: str = PACKAGE, **context: Any) -> Iterator[bytes]:
+    """The rows' data comes last, so that a browser shows the rest while it is still reading."""
+    yield _environment(package).get_template(template).render(table=table, **context).removesuffix(_END).encode()
+    if table:
+        yield from table.blocks()
+    yield _END.encode()
+
+
+@cache
+def policy() -> str:
+    """The Content-Security-Policy. The only image is the icon, which is part of the page."""
+    sources = f"style-src {_digest(_asset('style.css'))}; script-src {_digest(_asset('table.js'))}; img-src data:"
+    return f"default-src 'none'; {sources}; base-uri 'none'; form-action 'self'"
+
+
+def _asset(name: str) -> str:
+    return files(PACKAGE).joinpath(name).read_text("utf-8")
+
+
+def _digest(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+
+
+@cache
+def _environment(package: str) -> Environment:
+    environment = Environment(
+        loader=ChoiceLoader([PackageLoader(name) for name in dict.fromkeys([package, PACKAGE])]),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_harmless,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters.update(figure=figure, share=share, count=count, place=place, shown=shown, brief=plain)
+    environment.globals.update(style=_asset("style.css"), script=_asset("table.js"), policy=policy())
+    environment.globals.update(version=__version__, words=diff_words)
+    return environment
+
+
+def _harmless(value: Any) -> Any:
+    return plain(value, sys.maxsize) if type(value) is str else value
+
+
+def share(value: float | None) -> str:
+    """Only none is 0%, and only all is 100%."""
+    if value is None:
+        return "–"
+    return "<0.1%" if 0 < value < 0.0005 else ">99.9%" if 0.9995 <= value < 1 else f"{value:.1%}".replace(".0%", "%")
+
+
+def count(number: int, noun: str = "") -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}" if noun else f"{number:,}"

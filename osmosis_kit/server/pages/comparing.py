@@ -1,0 +1,103 @@
+"""Compares two releases, each in the surroundings that it is served in, away from the server's own threads."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Hashable
+from concurrent.futures import Future
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from osmosis_kit.datasets import read_rows
+from osmosis_kit.diff import Scored, Side, compare, configured_dataset
+from osmosis_kit.diff.findings import gained_and_lost
+from osmosis_kit.errors import DataError
+from osmosis_kit.platform.hosting import host_for
+from osmosis_kit.platform.releases import Release, checkout
+from osmosis_kit.platform.store import Store
+from osmosis_kit.server.service import Service
+
+_AT_ONCE = 2
+_KEPT = 4
+
+
+class Comparison(NamedTuple):
+    diff: dict[str, Any]
+    scored: list[Scored]
+    about_rows: str
+
+
+def compare_releases(service: Service, base: Release, head: Release) -> Comparison:
+    old, new = _side(service.store, base), _side(service.store, head)
+    assert new.root
+    rows, about_rows = _dataset(new.root, service.settings.max_rows)
+    scored: list[Scored] = []
+    engine = {"workers": service.settings.workers}
+    diff = compare(old, new, rows, findings=False, engine=engine, observe=scored.append)
+    _add_findings(diff, base, head)
+    for reward in diff["rewards"]:
+        if reward["note"]:  # it names flags, which a page has none of
+            reward["note"] = reward["note"].replace("pass --", "run `osmosis diff` with --")
+    return Comparison(diff, scored, about_rows)
+
+
+def _side(store: Store, release: Release) -> Side:
+    root = checkout(store, release.project, release.tree)
+    network = any(reward["judged"] or reward["is_async"] for reward in release.rewards)
+    return Side(root, release.commit, host_for(store, release.project, root, release.environment, network=network))
+
+
+def _dataset(root: Path, most: int) -> tuple[list[Any], str]:
+    """The server reads it unconfined, so it must be one of the release's own files."""
+    examples = "The rows are each reward's examples"
+    with suppress(DataError):
+        if (path := configured_dataset(root)) is None:
+            return [], f"{examples}. To add a dataset, commit it and name it as `data` in [tool.osmosis]."
+        if path.resolve().is_relative_to(root):
+            rows = list(islice(read_rows(path), most + 1))
+            part = f"the first {most:,} rows of " if len(rows) > most else ""
+            return rows[:most], f"{examples}, after {part}{path.resolve().relative_to(root)}."
+    return [], f"{examples}: the configured dataset is not a readable file of this release."
+
+
+def _add_findings(diff: dict[str, Any], base: Release, head: Release) -> None:
+    """A release is validated once, so these are the gate's."""
+    sides = ([finding for finding in each.findings if finding["severity"] != "note"] for each in (base, head))
+    owners = {reward["name"]: reward["findings"] for reward in diff["rewards"]}
+    for word, findings in zip(("gained", "lost"), gained_and_lost(*sides), strict=True):
+        for finding in findings:
+            owners.get(finding.get("reward"), diff["findings"])[word].append(finding)
+
+
+class Jobs:
+    """A few comparisons at a time, one for a project, and the latest ones kept. For the event loop's thread only."""
+
+    def __init__(self) -> None:
+        self._jobs: dict[tuple[str, Hashable], Future[Comparison]] = {}
+
+    def start(self, project: str, key: Hashable, work: Callable[[], Comparison]) -> Future[Comparison] | None:
+        """The job for `key`, whoever started it. None if it has to wait its turn."""
+        if (project, key) in self._jobs:
+            return self._jobs[project, key]
+        running = [name for (name, _), job in self._jobs.items() if not job.done()]
+        if project in running or len(running) >= _AT_ONCE:
+            return None
+        for old in [name for name, job in self._jobs.items() if job.done()][: 1 - _KEPT]:
+            del self._jobs[old]
+        future: Future[Comparison] = Future()
+        future.set_running_or_notify_cancel()  # so that one visitor who leaves cannot cancel it for all
+        self._jobs[project, key] = future
+        threading.Thread(target=_run, args=(work, future), name="osmosis-diff", daemon=True).start()
+        return future
+
+    def forget(self, project: str, key: Hashable) -> None:
+        self._jobs.pop((project, key), None)
+
+
+def _run(work: Callable[[], Comparison], future: Future[Comparison]) -> None:
+    try:
+        future.set_result(work())
+    except Exception as error:
+        future.set_exception(error)

@@ -1,0 +1,77 @@
+"""What every page has in common: its route, its headers, and how a refusal looks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from starlette.responses import RedirectResponse, Response
+
+from osmosis_kit.errors import OsmosisError
+from osmosis_kit.report.html.rendering import document, policy
+from osmosis_kit.report.html.table import Table
+from osmosis_kit.server.endpoints import NOBODY, Call, Endpoint
+from osmosis_kit.server.pages.sessions import current_session, page_token
+from osmosis_kit.server.replies import HttpError, status_of
+
+PROJECT = "/projects/{project}"
+
+
+def page(method: str, path: str, handler: Callable[[Call], Any], scope: str | None) -> Endpoint:
+    """A handler has no docstring, which keeps it out of OpenAPI."""
+    return Endpoint(method, path, handler, scope, credential=page_token, on_error=_refusal, quiet=method == "GET")
+
+
+def link(project: str, *parts: str, **query: object) -> str:
+    path = "/".join(quote(part, safe="", errors="replace") for part in (project, *parts))
+    given = urlencode({name: value for name, value in query.items() if value}, errors="replace")
+    return f"/projects/{path}?{given}" if given else f"/projects/{path}"
+
+
+def render(call: Call, template: str, status: int = 200, table: Table | None = None, **context: Any) -> Response:
+    session, known = current_session(call.request), call.caller is not NOBODY
+    project = call.request.path_params.get("project") if known and status < 400 else None
+    frame = {
+        "viewer": call.caller if known else None,
+        "csrf": session.csrf if session and known else "",
+        "project": project,
+        "may_publish": bool(project) and call.caller.allows("publish", project),
+        "link": link,
+    }
+    body = b"".join(document(template, table, __package__, **frame, **context))
+    return Response(body, status, _headers(), "text/html")
+
+
+def redirect(address: str) -> Response:
+    return RedirectResponse(address, 303, _headers())
+
+
+def _headers() -> dict[str, str]:
+    return {
+        "Content-Security-Policy": f"{policy()}; frame-ancestors 'none'",
+        "Cross-Origin-Resource-Policy": "same-origin",
+        "X-Content-Type-Options": "nosniff",
+        "Referrer-Policy": "same-origin",
+        "Cache-Control": "no-store",
+    }
+
+
+def sign_in_form(call: Call, problem: str = "", then: str = "/") -> Response:
+    # A link from another site arrives without the cookie, even in a browser that is signed in.
+    from_link = call.request.headers.get("sec-fetch-site") == "cross-site"
+    response = render(call, "sign_in.html", 401, problem=problem, then=then, from_link=from_link)
+    response.headers["WWW-Authenticate"] = 'Bearer realm="osmosis"'
+    return response
+
+
+def _refusal(call: Call, error: OsmosisError) -> Response:
+    request, status = call.request, status_of(error)
+    if status == 401:
+        here = "?".join(filter(None, [quote(request.scope["path"]), request.scope["query_string"].decode("latin-1")]))
+        return sign_in_form(
+            call, error.message if page_token(request) else "", here if request.method == "GET" else "/"
+        )
+    response = render(call, "refusal.html", status, error=error, code=status)
+    response.headers.update(error.headers or {} if isinstance(error, HttpError) else {})
+    return response

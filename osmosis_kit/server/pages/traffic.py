@@ -1,0 +1,92 @@
+"""A reward's recent traffic, as figures and plots."""
+
+from __future__ import annotations
+
+import time
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple
+
+from osmosis_kit.platform.traffic import LATENCY_BOUNDS, SCORE_BINS, Bucket, current_minute
+from osmosis_kit.report.html import plots
+from osmosis_kit.report.html.axes import Axis, time_axis
+
+
+class Window(NamedTuple):
+    periods: int
+    minutes: int  # of each period
+    unit: str
+
+
+WINDOWS = {"hour": Window(60, 1, "minute"), "day": Window(48, 30, "half hour"), "week": Window(56, 180, "3 hours")}
+
+
+def traffic_context(stored: Sequence[Mapping[str, Any]], window: Window) -> dict[str, Any]:
+    """`stored` is what `read_traffic` gives. Periods begin on round times, and the last is still running."""
+    first = current_minute() // window.minutes - window.periods + 1
+    periods, total = [Bucket() for _ in range(window.periods)], Bucket()
+    by_range: dict[tuple[float, ...], Bucket] = defaultdict(Bucket)
+    latest: tuple[float, ...] = ()
+    for minute in stored:
+        if 0 <= (place := minute["start"] // 60 // window.minutes - first) < window.periods:
+            bucket = Bucket(**{key: value for key, value in minute.items() if key != "start"})
+            latest = tuple(bucket.range)
+            for tally in (periods[place], total, by_range[latest]):
+                tally.merge(bucket)
+    if not total.requests:
+        return {"total": None}
+    edges = [(first + place) * window.minutes * 60 for place in range(window.periods + 1)]
+    rows, means, errors, waits = _over_time(periods, edges, window.unit)
+    drawn = [rows, means, _scores(latest, by_range[latest], len(by_range) > 1), errors, waits, _latency(total)]
+    figures = {"mean": _mean(total), "median": _latency_bound(total, 0.5), "p95": _latency_bound(total, 0.95)}
+    return {"total": total, **figures, "plots": drawn}
+
+
+def _mean(bucket: Bucket) -> float | None:
+    return bucket.score_sum / sum(bucket.scores) if any(bucket.scores) else None
+
+
+def _over_time(periods: Sequence[Bucket], edges: Sequence[int], unit: str) -> list[plots.Plot | None]:
+    x, spans = time_axis(edges[0], edges[-1]), list(pairwise(edges))
+    names = [time.strftime("%b %d %H:%M", time.gmtime(start)) for start, _ in spans]
+    middles = [(start + end) / 2 for start, end in spans]
+    rows = plots.Series("rows", [each.rows for each in periods])
+    errors = plots.Series("failed", [sum(each.errors.values()) for each in periods], "bad")
+    means = plots.Series("", list(map(_mean, periods)))
+    waits = plots.Series("ms", [1000 * each.seconds / each.requests if each.requests else None for each in periods])
+    return [
+        plots.bars(f"Traffic, in rows per {unit}", "UTC", x, spans, names, [rows]),
+        plots.lines("Mean score", "UTC", x, middles, names, [means]),
+        plots.bars(f"Errors, in rows per {unit}", "UTC", x, spans, names, [errors]),
+        plots.lines("Mean latency of a request, in ms", "UTC", x, middles, names, [waits]),
+    ]
+
+
+def _scores(declared: Sequence[float], bucket: Bucket, range_changed: bool) -> plots.Plot:
+    """Counts that were binned over different ranges cannot be added up, so only the latest range's are drawn."""
+    low, high = declared
+    edges = [low * (1 - n / SCORE_BINS) + high * n / SCORE_BINS for n in range(SCORE_BINS + 1)]
+    axis = "score, under the latest range only" if range_changed else "score; the end bars take what lies beyond"
+    bins = list(pairwise(edges))
+    return plots.histogram("Rows by score", axis, bins, [plots.Series("rows", bucket.scores)])
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds * 1000:g} ms" if seconds < 1 else f"{seconds:g} s"
+
+
+_SPEEDS = [*(f"≤ {_duration(bound)}" for bound in LATENCY_BOUNDS), f"> {_duration(LATENCY_BOUNDS[-1])}"]
+
+
+def _latency(total: Bucket) -> plots.Plot:
+    ticks = [(place + 1, _duration(bound)) for place, bound in enumerate(LATENCY_BOUNDS) if not place % 3]
+    spans, requests = [(n, n + 1) for n in range(len(_SPEEDS))], plots.Series("requests", total.latency)
+    x = Axis(0, len(_SPEEDS), ticks)
+    return plots.bars("Requests by latency", "on a roughly logarithmic scale", x, spans, _SPEEDS, [requests])
+
+
+def _latency_bound(total: Bucket, share: float) -> str:
+    """Only counts are kept, so a quantile is known only up to its bucket."""
+    sums = accumulate(total.latency)
+    return next(speed for speed, within in zip(_SPEEDS, sums, strict=True) if within >= share * total.requests)
