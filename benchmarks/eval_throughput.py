@@ -36,7 +36,8 @@ def ours(server, folder, requests, concurrency):
     flags = ["-d", "data.jsonl", "-r", "builtin:exact_match", "-n", str(SAMPLES), "--batch-size", str(concurrency)]
     model = ["--model", "m", "--base-url", f"{server.url}/v1", "--api-key", "none"]
     command = [sys.executable, "-m", "osmosis_kit", "eval", "-q", "--format", "json", *flags, *model]
-    env = {**os.environ, "OSMOSIS_CACHE": str(folder / "cache")}
+    env = {**os.environ, "OSMOSIS_CACHE": str(folder / f"cache-{requests}")}
+    env |= {"PYTHONPYCACHEPREFIX": str(folder / "bytecode"), "PYTHONDONTWRITEBYTECODE": ""}
     summary = json.loads(subprocess.run(command, cwd=folder, env=env, stdout=subprocess.PIPE, check=True).stdout)
     assert summary["requests"] == summary["rewards"]["builtin:exact_match"]["scored"] == requests
     return summary["seconds"]
@@ -67,6 +68,7 @@ def main():
     for concurrency in (4, 16, 64):
         requests = rounds * concurrency
         with StandIn(answer) as server, tempfile.TemporaryDirectory() as folder:
+            ours(server, Path(folder), SAMPLES, concurrency)  # compiles the bytecode, as an install does
             cpu, began = children_cpu(), time.perf_counter()
             inner = ours(server, Path(folder), requests, concurrency)
             middle, cpu = time.perf_counter(), children_cpu() - cpu

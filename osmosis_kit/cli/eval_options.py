@@ -10,6 +10,7 @@ from typing import Any
 
 import click
 
+from osmosis_kit.cli.completing import complete_reward
 from osmosis_kit.cli.options import Decorator
 
 _COUNT, _POSITIVE = click.IntRange(1), click.FloatRange(0, min_open=True)
@@ -55,7 +56,15 @@ _ROLLOUT = [
 ]
 
 _SCORING = [
-    _setting("-r", "--reward", "rewards", multiple=True, metavar="REWARD", help="Repeatable. Default: all but judges."),
+    _setting(
+        "-r",
+        "--reward",
+        "rewards",
+        multiple=True,
+        metavar="REWARD",
+        shell_complete=complete_reward,
+        help="Repeatable. Default: all but judges.",
+    ),
     _setting("--eval-fn", "eval_fns", multiple=True, metavar="MODULE:FN", help="An Osmosis SDK eval function."),
     _setting("-n", "--n", type=_COUNT, metavar="N", help="Samples for each prompt. Default: 1."),
     _setting(

@@ -14,7 +14,7 @@ import click
 
 from osmosis_kit.cli.judge_options import judge_settings
 from osmosis_kit.cli.progress import progress
-from osmosis_kit.cli.terminal import count, err
+from osmosis_kit.cli.terminal import console, count, err
 from osmosis_kit.config import load_settings
 from osmosis_kit.datasets import data_file
 from osmosis_kit.engine import limits_for, survey
@@ -24,7 +24,7 @@ from osmosis_kit.evaluate.exports import export_paths
 from osmosis_kit.evaluate.folder import RunFolder
 from osmosis_kit.evaluate.pipeline import Reward
 from osmosis_kit.evaluate.plan import Plan
-from osmosis_kit.evaluate.run import Run, provenance, versioned
+from osmosis_kit.evaluate.run import Run, versioned
 from osmosis_kit.evaluate.samples import Sample, read_samples
 from osmosis_kit.judges.model import api_key_of, base_url_of
 from osmosis_kit.opening import open_reward
@@ -90,13 +90,15 @@ def carry_out(
         stack.enter_context(_judging(plan, root))
         with ThreadPoolExecutor(4) as threads:  # each of these waits for another process
             opening = {name: threads.submit(_open, plan, root, name, stack) for name in (*plan.rewards, *plan.eval_fns)}
-            toolbox, source = threads.submit(open_tools, plan, root, stack), threads.submit(provenance, root)
+            toolbox = threads.submit(open_tools, plan, root, stack)
         run = Run(root, plan, samples, _results(opening), toolbox.result(), folder=folder, fresh=fresh)
         stack.enter_context(closing(run))
+        run.start()
+        console()  # rich takes a while to import, and we are waiting for the model anyway
         if run.kept:
             err(f"Resuming {run.folder.name}, which holds {count(run.kept, 'sample')} of {len(samples):,}.")
         with _advising(run), _counting(len(samples), run.kept, quiet) as done:
-            return Outcome(samples, *run.complete(source.result(), done))
+            return Outcome(samples, *run.complete(done))
 
 
 def _results(futures: dict[str, Future[Reward]]) -> dict[str, Reward]:

@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from osmosis_kit.evaluate.plan import Plan
     from osmosis_kit.evaluate.samples import Sample
 
-_DEFAULT_MODEL = "gpt-5-mini"  # the Osmosis SDK's
 _STEPS = "Enter or n: next, c: continue, m: messages, t: tools, q: quit"
 
 
@@ -35,7 +34,7 @@ def trial_options(command: Callable[..., Any]) -> Callable[..., Any]:
         return command(*args, **kwargs)
 
     earlier = len(getattr(command, "__click_params__", ()))
-    options = functools.wraps(command)(either)
+    options: Callable[..., Any] = functools.wraps(command)(either)
     options = click.option("--row", type=click.IntRange(0), metavar="N", help="The row at which -i begins.")(options)
     options = click.option("-i", "--interactive", is_flag=True, help="Step through each conversation.")(options)
     options = rollout_options(options)
@@ -55,8 +54,7 @@ def _trial(
     if row is not None and not interactive:
         raise click.UsageError("--row goes with --interactive.")
     # A cached reply would pass the test for a server that is down.
-    flags |= {"model__name": flags["model__name"] or _DEFAULT_MODEL, "model__cache": False}
-    plan = make_plan(root, flags=as_settings(flags))
+    plan = make_plan(root, flags=as_settings({**flags, "model__cache": False}))
     samples = prepare(plan, output)
     if interactive:
         return _step_through(plan, root, samples, row)

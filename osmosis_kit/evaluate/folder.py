@@ -13,7 +13,7 @@ from osmosis_kit.datasets.source import RUN_ROWS
 from osmosis_kit.errors import DataError, NotFound, did_you_mean
 from osmosis_kit.evaluate.journal import json_lines
 from osmosis_kit.files import write_whole
-from osmosis_kit.redact import redact
+from osmosis_kit.redact import redact, secrets
 
 VERSION = 1
 RUNS = ".osmosis/runs"  # hidden, so that neither the validator nor a watcher looks into it
@@ -22,7 +22,7 @@ Record = dict[str, Any]
 
 
 def write_lines(path: Path, values: Iterable[Any]) -> None:
-    write_whole(path, json_lines(values))
+    write_whole(path, json_lines(values, secrets()))
 
 
 def write_json(path: Path, value: Record) -> None:
@@ -52,6 +52,10 @@ class RunFolder:
     @property
     def finished(self) -> bool:
         return (self.path / "summary.json").is_file()
+
+    @property
+    def has_work(self) -> bool:
+        return self.journal.is_file() and self.journal.stat().st_size > 0
 
     def header(self) -> Record:
         """The settings, the commit, and digests of all that the answers depend on."""

@@ -15,10 +15,10 @@ from osmosis_kit.redact import secrets
 from osmosis_kit.results import Result
 
 
-def json_lines(values: Iterable[Any]) -> bytes:
-    """With no secret that a tool or a model may have repeated."""
+def json_lines(values: Iterable[Any], hidden: Iterable[str]) -> bytes:
+    """Without the secrets in `hidden`, which a tool or a model may have repeated."""
     text = "".join(json.dumps(value, default=str) + "\n" for value in values)
-    for secret in secrets():
+    for secret in hidden:
         text = text.replace(json.dumps(secret)[1:-1], "[redacted]")
     return text.encode()
 
@@ -28,7 +28,7 @@ class Journal:
 
     def __init__(self, path: Path) -> None:
         self._file = open(path, "a+b")  # noqa: SIM115
-        self._lock = threading.Lock()
+        self._lock, self._secrets = threading.Lock(), secrets()
         try:
             fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except OSError:
@@ -59,7 +59,7 @@ class Journal:
         self._write({"sample": index, "reward": reward, "version": version, "result": data} for index, data in kept)
 
     def _write(self, entries: Iterable[Any]) -> None:
-        data = json_lines(entries)
+        data = json_lines(entries, self._secrets)
         with self._lock:
             if not self._file.closed:  # a request may outlive an interrupted run
                 self._file.write(data)

@@ -34,14 +34,10 @@ class Reward(NamedTuple):
 class Pipeline:
     """Other threads only post what is to be done. The calling thread does it, so nothing here needs a lock."""
 
-    def __init__(
-        self,
-        samples: Sequence[Sample],
-        rewards: Mapping[str, Reward],
-        journal: Journal,
-        done: Callable[[Sample], None],
-    ) -> None:
-        self._samples, self._rewards, self._journal, self._done = samples, rewards, journal, done
+    def __init__(self, samples: Sequence[Sample], rewards: Mapping[str, Reward], journal: Journal) -> None:
+        self._samples, self._rewards, self._journal = samples, rewards, journal
+        self._done: Callable[[Sample], None] = lambda sample: None
+        self._lanes: list[threading.Thread] = []
         self._events: SimpleQueue[Callable[[], None]] = SimpleQueue()
         self._unasked = deque(i for i, s in enumerate(samples) if s.question and not s.answer and not s.error)
         self._ready = deque(sorted(set(range(len(samples))) - set(self._unasked)))
@@ -50,25 +46,34 @@ class Pipeline:
         self._owed = [len(rewards) + 1] * len(samples)  # an answer, and a result from each reward
         self._left, self._jobs = len(samples), 0
 
-    def run(self, generate: Callable[[Sample], Answer], concurrency: int) -> None:
+    def start(self, generate: Callable[[Sample], Answer], concurrency: int) -> None:
+        for _ in range(min(concurrency, len(self._unasked))):
+            self._lanes.append(threading.Thread(target=self._lane, args=(generate,), daemon=True))
+            self._lanes[-1].start()
+
+    def finish(self, done: Callable[[Sample], None]) -> None:
         """Raises a `JudgeError` after which no later sample could succeed, such as a refused key."""
-        count = min(concurrency, len(self._unasked))
-        lanes = [threading.Thread(target=self._lane, args=(generate,), daemon=True) for _ in range(count)]
+        self._done = done
         try:
-            for lane in lanes:
-                lane.start()
             while self._left:
                 if self._ready and self._jobs < _MOST_JOBS:
                     self._score([self._ready.popleft() for _ in range(min(_CHUNK, len(self._ready)))])
                 else:
-                    self._events.get()()
+                    self._take_events()
         except JudgeError:
-            self._unasked.clear()
-            for lane in lanes:  # what is in flight has been paid for
+            self.stop()
+            for lane in self._lanes:  # what is in flight has been paid for
                 lane.join()
             raise
-        finally:
-            self._unasked.clear()
+
+    def stop(self) -> None:
+        self._unasked.clear()
+
+    def _take_events(self) -> None:
+        """All that have come, so that answers which arrive together are scored together."""
+        self._events.get()()
+        for _ in range(self._events.qsize()):
+            self._events.get()()
 
     def _lane(self, generate: Callable[[Sample], Answer]) -> None:
         try:
@@ -76,6 +81,7 @@ class Pipeline:
                 self._generate(index, generate)
                 self._events.put(partial(self._ready.append, index))
         except BaseException as error:
+            self.stop()
             self._events.put(partial(_raise, error))
 
     def _generate(self, index: int, generate: Callable[[Sample], Answer]) -> None:

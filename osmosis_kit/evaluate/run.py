@@ -34,7 +34,7 @@ _OF_AN_ANSWER = {"provider", "model", "temperature", "top_p", "max_tokens", "rea
 _ADDRESS = "the base URL"
 
 
-def provenance(root: Path) -> Record:
+def _provenance(root: Path) -> Record:
     """The commit, and whether the work tree differs from it. Outside git there is neither."""
     with suppress(GitError):
         git = Git(root)
@@ -63,13 +63,14 @@ class Run:
         fresh: bool = False,
     ) -> None:
         self._plan, self._samples, self._rewards, self._toolbox = plan, samples, rewards, toolbox
-        self._inputs = _inputs(plan, samples)
+        self._root, self._inputs = root, _inputs(plan, samples)
         self._made = False
         stopped = None if folder or fresh else self._stopped_run(root)
         self.folder, self._journal = stopped or self._claim(folder or RunFolder.new(root))
         self._journal.restore(samples, {name: reward.version for name, reward in rewards.items()})
         self._kept = {id(sample) for sample in samples if sample.answer or sample.results}
         self.kept = len(self._kept)
+        self._pipeline = Pipeline(samples, rewards, self._journal)
 
     def _stopped_run(self, root: Path) -> tuple[RunFolder, Journal] | None:
         for folder in all_runs(root):
@@ -79,7 +80,7 @@ class Run:
         return None
 
     def _claim(self, folder: RunFolder) -> tuple[RunFolder, Journal]:
-        if folder.exists:
+        if folder.exists and folder.has_work:
             before = folder.header()["inputs"]
             # A server may come back on another port, and whoever names the run knows that it is the same.
             if changed := [name for name, now in self._inputs.items() if before.get(name) != now and name != _ADDRESS]:
@@ -87,7 +88,7 @@ class Run:
                 raise ConfigError(
                     f"since this run began, there is a change in {changed[0]}", path=folder.path, hint=hint
                 )
-        elif {path.name for path in folder.path.glob("*")} - {".gitignore", folder.journal.name}:
+        elif not folder.exists and {path.name for path in folder.path.glob("*")} - {".gitignore", folder.journal.name}:
             raise ConfigError("the folder holds files and no run", path=folder.path, hint="Name a new or empty one.")
         self._made = not folder.path.exists()
         ignore_in_git(folder.path)
@@ -98,27 +99,33 @@ class Run:
         except BlockingIOError:
             raise ConfigError("this run is still going", path=folder.path, hint="Wait for it, or stop it.") from None
 
-    def complete(self, source: Record, done: Callable[[Sample], None]) -> tuple[list[Record], Record]:
-        """The rows and the summary. `source` is the repository's `provenance`."""
-        plan, began = self._plan, monotonic()
-        header = self._header(source)
-        self.folder.begin({**header, "settings": plan.to_dict(), "inputs": self._inputs})
-        pipeline = Pipeline(self._samples, self._rewards, self._journal, done)
-        pipeline.run(partial(converse, plan, self._toolbox), plan.concurrency or DEFAULT_CONCURRENCY)
+    def start(self) -> None:
+        """Returns once the first requests are on their way, so that what is slow and can wait is done meanwhile."""
+        self._began = monotonic()
+        self._write_header({"commit": None, "dirty": None})
+        generate = partial(converse, self._plan, self._toolbox)
+        self._pipeline.start(generate, self._plan.concurrency or DEFAULT_CONCURRENCY)
+
+    def complete(self, done: Callable[[Sample], None]) -> tuple[list[Record], Record]:
+        """The rows and the summary."""
+        plan, header = self._plan, self._write_header(_provenance(self._root))
+        self._pipeline.finish(done)
         figures = summarise(plan, self._samples, {name: reward.scorer.info for name, reward in self._rewards.items()})
         summary = {"version": VERSION, "run": self.folder.name, "path": str(self.folder.path), **header}
-        summary |= {"dataset": plan.dataset.path, **figures, **self._cost(), "seconds": monotonic() - began}
+        summary |= {"dataset": plan.dataset.path, **figures, **self._cost(), "seconds": monotonic() - self._began}
         rows = [sample.to_dict() for sample in self._samples]
         self.folder.finish(rows, summary)
         if plan.export:
             write_export(plan.export, rows, summary)
         return rows, summary
 
-    def _header(self, source: Record) -> Record:
+    def _write_header(self, source: Record) -> Record:
         now = datetime.now(timezone.utc).isoformat(timespec="seconds")
         commits = {name: reward.scorer.commit for name, reward in self._rewards.items() if reward.scorer.commit}
         created = self.folder.header()["created"] if self.folder.exists else now
-        return {"kit": __version__, "created": created, **source, "reward_commits": commits}
+        header = {"kit": __version__, "created": created, **source, "reward_commits": commits}
+        self.folder.begin({**header, "settings": self._plan.to_dict(), "inputs": self._inputs})
+        return header
 
     def _cost(self) -> Record:
         """What this sitting asked of the models."""
@@ -128,10 +135,11 @@ class Run:
 
     @property
     def resumable(self) -> bool:
-        return not self.folder.finished and self.folder.journal.exists() and self.folder.journal.stat().st_size > 0
+        return self.folder.has_work and not self.folder.finished
 
     def close(self) -> None:
         """A run that got nowhere, as with a wrong key, leaves nothing behind."""
+        self._pipeline.stop()
         self._journal.close()
         if self._made and not self.folder.finished and not self.resumable:
             shutil.rmtree(self.folder.path, ignore_errors=True)

@@ -96,8 +96,8 @@ def read_samples(plan: Plan, notify: Notify) -> list[Sample]:
     if not samples:
         after = f" after the first {plan.offset:,}" if plan.offset else ""
         raise DataError(f"there are no rows{after}", path=plan.dataset.path, hint="Give data with at least one.")
-    if all(sample.error for sample in samples) and (error := samples[0].error):
-        raise DataError(f"no row can be used. The first: {error.message}", path=plan.dataset.path)
+    if all(sample.error for sample in samples) and (first := samples[0].error):
+        raise DataError(f"no row can be used. The first: {first.message}", path=plan.dataset.path)
     return samples
 
 

@@ -17,6 +17,7 @@ from osmosis_kit.evaluate.plan import Data, Plan
 from osmosis_kit.evaluate.trees import Override, Tree, get, merged, read_yaml
 from osmosis_kit.judges.model import Model
 from osmosis_kit.judges.providers import PROVIDERS
+from osmosis_kit.judges.settings import DEFAULT_MODEL
 from osmosis_kit.redact import register
 
 _SIDES = ("model", "baseline", "judge")
@@ -84,6 +85,8 @@ def _with_paths(tree: Tree, folders: list[Path]) -> Tree:
 
 def _with_models(tree: Tree) -> Tree:
     tables = {side: _named(tree[side]) for side in _SIDES if isinstance(tree.get(side), dict)}
+    if tree.get("mcp") and tree.get("generate") is not False:  # as in the Osmosis SDK's `test`
+        tables["model"] = {"model": DEFAULT_MODEL, **tables.get("model", {})}
     if "model" in tables:
         tables["model"].setdefault("timeout", _GENERATION_TIMEOUT)
         if "baseline" in tables:
@@ -125,7 +128,7 @@ def _checked(tree: Tree, config: Path | None, overridden: set[str]) -> Plan:
 def _refuse_contradictions(plan: Plan) -> None:
     if plan.generate and plan.baseline and not (plan.baseline.model and plan.model):
         raise ConfigError("a baseline needs two models", hint="Give both --model and --baseline-model.")
-    if plan.generate and ((plan.model and not plan.model.model) or (not plan.model and (plan.mcp or plan.n > 1))):
+    if plan.generate and ((plan.model and not plan.model.model) or (not plan.model and plan.n > 1)):
         raise ConfigError("no model is named", hint="Name one with --model, as in --model openai/gpt-5-mini.")
     names = [*plan.rewards, *plan.eval_fns]
     if twice := [name for name in names if names.count(name) > 1]:

@@ -38,11 +38,12 @@ def check_tools(root: Path, limits: Limits | None = None, host: Host | None = No
     main = os.path.relpath(main_file(root / FOLDER), root)
     if not tools:
         return [Problem(NOTE, main, None, "the server has no tools", "Import the modules that define them here.")]
-    return [
-        Problem(kind, *(_definition(root, sources, tool["name"]) or (main, None)), message, hint)
-        for tool in tools
-        for kind, message, hint in faults(tool)
-    ]
+    problems = []
+    for tool in tools:
+        for kind, message, hint in faults(tool):
+            path, line = _definition(root, sources, tool["name"]) or (main, None)
+            problems.append(Problem(kind, path, line, message, hint))
+    return problems
 
 
 def faults(tool: dict[str, Any]) -> Iterator[tuple[str, str, str]]:

@@ -7,7 +7,7 @@ from tests.judges.standin import Fail, Say
 from tests.tools.servers import write_server
 
 pytest.importorskip("fastmcp")
-ASK = ("--mcp", "./mcp", "-d", "data.jsonl", "--model", "openai/agent")
+ASK = ("--mcp", "./mcp", "-d", "data.jsonl")
 CALLS = {
     "product": [("multiply", {"a": 6, "b": 7}), ("multiply", {"a": 2, "b": 2})],
     "crash": [("misbehave", {"how": "die"})],

@@ -71,6 +71,14 @@ def test_a_refused_key_stops_at_once_and_leaves_no_run(project, server):
     assert len(server.calls) == 1 and not list(project.path.glob(".osmosis/runs/*/"))
 
 
+def test_a_folder_in_which_nothing_was_done_takes_other_settings(project, server, tmp_path):
+    (project.path / "mine").mkdir()
+    refuse_after(server, 0)
+    project.refusal(*ASK, "--run-dir", "mine")
+    mend(server, tmp_path)
+    assert [project.eval(*ASK, "--run-dir", "mine", "-n", 1)["requests"] for _ in range(2)] == [4, 0]
+
+
 def test_resuming_a_finished_run_retries_only_its_failures(project, server):
     server.respond = lambda call: Fail(400) if "Double 2" in call.text else doubler(call)
     first = project.eval(*ASK, status=1)

@@ -78,7 +78,7 @@ def command(
         write_json(output, osmosis_eval(plan, samples, outcome.summary))
     if html:
         write_eval_report(html, outcome.summary, outcome.rows)
-    _report(outcome.summary, plan.export and plan.export.folder, output_format)
+    _report(outcome.summary, plan.export.folder if plan.export else None, output_format)
     sys.exit(1 if any(sample.failed for sample in samples) else 0)
 
 

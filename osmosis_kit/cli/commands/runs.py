@@ -52,7 +52,7 @@ def command(names: tuple[str, ...], html: Path | None, output_format: str, root:
 
 
 def _entry(run: RunFolder) -> dict[str, Any]:
-    entry = {"run": run.name, "path": str(run.path), "commit": None, "model": None, "samples": None, "means": {}}
+    entry: dict[str, Any] = {"run": run.name, "path": str(run.path), "commit": None, "model": None, "means": {}}
     try:
         header, summary = run.header(), run.summary() if run.finished else None
     except DataError:
