@@ -6,12 +6,13 @@ import contextlib
 import datetime
 import decimal
 import fractions
+import gc
 import io
 import json
 import pickle
 from array import array
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, InvalidStateError
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -20,6 +21,7 @@ from osmosis_kit.engine import wire
 from osmosis_kit.results import InvalidRow, Result, RowError
 from osmosis_kit.scorer import Rows
 
+_BULK = 16384
 _AS_THEY_ARE = (
     datetime.date,
     datetime.time,
@@ -40,12 +42,41 @@ class Job:
         self._results: list[Any] = [None] * len(rows)
         self._left = len(rows)
         self._finish = finish
-        self.deliver(0, [])
+        self._bare: list[tuple[int, Sequence[float], list[Any]]] = []  # scores that are not yet results
+        self._bare_rows = 0
+        self._count(0)
 
     def deliver(self, start: int, results: list[Result]) -> None:
         self._results[start : start + len(results)] = results
-        self._left -= len(results)
+        self._count(len(results))
+
+    def deliver_scores(self, start: int, scores: Sequence[float], ids: list[Any]) -> None:
+        self._bare.append((start, scores, ids))
+        self._bare_rows += len(scores)
+        if self._bare_rows >= _BULK:
+            self._make_results()
+        self._count(len(scores))
+
+    def _make_results(self) -> None:
+        """A steady trickle of new objects makes the collector walk the caller's whole heap, again and again.
+
+        That cost more than all our other work on a cheap row, so results are made in bulk while it is paused.
+        """
+        pause = self._bare_rows > _BULK // 8 and gc.isenabled()
+        try:
+            if pause:
+                gc.disable()
+            for start, scores, ids in self._bare:
+                self._results[start : start + len(scores)] = map(Result, scores, ids)
+        finally:
+            if pause:
+                gc.enable()
+        self._bare, self._bare_rows = [], 0
+
+    def _count(self, done: int) -> None:
+        self._left -= done
         if not self._left:
+            self._make_results()
             with contextlib.suppress(InvalidStateError):  # it was cancelled
                 self.future.set_result(self._finish(self._results) if self._finish else self._results)
 
@@ -127,24 +158,28 @@ class Batch:
         """Deliver a reply's results. Returns how many there were, their seconds, and whether the worker is spent."""
         count, seconds, spent = wire.REPLY.unpack_from(reply)
         end = wire.REPLY.size + 8 * count
-        results = list(map(Result, array("d", reply[wire.REPLY.size : end]), self._ids))
-        if not 0 < count == len(results):
+        scores = array("d", reply[wire.REPLY.size : end])
+        if not 0 < count == len(scores) <= self.size:
             raise ValueError("the reply does not fit its batch")
-        for index, detail in json.loads(reply[end:]) if len(reply) > end else ():
-            _apply(results[index], detail)
-        offset = 0
+        results = self._detailed(scores, json.loads(reply[end:])) if len(reply) > end else None
+        low = 0
         for job, start, stop in self.between(0, count):
-            job.deliver(start, results[offset : offset + stop - start])
-            offset += stop - start
+            part, low = slice(low, low + stop - start), low + stop - start
+            if results:
+                job.deliver(start, results[part])
+            else:
+                job.deliver_scores(start, scores[part], self._ids[part])
         return count, seconds, spent
 
-
-def _apply(result: Result, detail: dict[str, Any]) -> None:
-    if "error" in detail:
-        detail.update(score=None, error=RowError(**detail["error"]))
-    elif "skipped" in detail:
-        detail["score"] = None
-    vars(result).update(detail)
+    def _detailed(self, scores: Sequence[float], details: list[tuple[int, dict[str, Any]]]) -> list[Result]:
+        results = list(map(Result, scores, self._ids))
+        for index, detail in details:
+            if "error" in detail:
+                detail.update(score=None, error=RowError(**detail["error"]))
+            elif "skipped" in detail:
+                detail["score"] = None
+            vars(results[index]).update(detail)
+        return results
 
 
 class _PlainPickler(pickle.Pickler):

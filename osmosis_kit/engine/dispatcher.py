@@ -19,7 +19,7 @@ from osmosis_kit.engine.watchdog import post_mortem, tick_for
 from osmosis_kit.errors import OsmosisError
 from osmosis_kit.results import RowError
 
-_BATCH_SECONDS = 0.005  # long enough to pay for a message, short enough to share the work evenly
+_BATCH_SECONDS = 0.01  # long enough to pay for a message, short enough to share the work evenly
 _LEAST_SECONDS = 0.0002
 _BATCH_ROWS = 1024
 _BATCH_BYTES = 2**20
