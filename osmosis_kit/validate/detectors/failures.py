@@ -64,7 +64,13 @@ def _is_blamed(study: Study, outcome: Outcome, decided: dict[int, bool]) -> bool
     place = outcome.raised[-1][0] if outcome.raised else outcome.last
     if error.kind == "invalid_score":
         return True
-    return _fails_regardless(study, outcome, place, decided)
+    return _line_works(study, outcome, place) or _fails_regardless(study, outcome, place, decided)
+
+
+def _line_works(study: Study, outcome: Outcome, place: int) -> bool:
+    """With this very ground truth the line gives several scores, so the ground truth is not what it chokes on."""
+    alike = (other for other in study.prober.history if other.probe.setting is outcome.probe.setting)
+    return len({other.score for other in alike if other.last == place and not other.raised} - {None}) > 2
 
 
 def _never_scores(study: Study) -> bool:

@@ -57,7 +57,7 @@ class Learning:
         self._other_sites: list[Site] = []
         self._learn(list(data))
         if self.anchors and not self._truth_matters(self.anchors[0]):
-            self.anchors, self.facts.reads_truth = [], False
+            self.anchors, self.trusted, self.facts.reads_truth = [], set(examples), False
         if self.anchors:  # the costly part may lie behind the parser
             self.stride = max(self.stride, self._pace([self.anchors[0].wrong.probe] * 4))
         self.trusted.update(anchor.site.setting for anchor in self.anchors)
