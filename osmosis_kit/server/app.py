@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
-from osmosis_kit.server import administration, monitoring, pages, projects, scoring
+from osmosis_kit.server import administration, git_http, monitoring, pages, projects, scoring, webhooks
 from osmosis_kit.server.auth import authenticate, bearer_token
 from osmosis_kit.server.replies import HttpError, error_reply
 from osmosis_kit.server.service import Service
@@ -22,6 +22,8 @@ MODULES: list[Any] = [
     projects,
     administration,
     monitoring,
+    git_http,
+    webhooks,
     pages,
 ]
 

@@ -1,0 +1,116 @@
+"""osmosis connect"""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from osmosis_kit.cli.options import format_option
+from osmosis_kit.cli.platform_options import project_options, short, when
+from osmosis_kit.cli.terminal import emit_json, out, table
+
+if TYPE_CHECKING:
+    from osmosis_kit.platform import Platform
+
+
+@click.command("connect")
+@click.argument("git_url", required=False)
+@click.option("--branch", metavar="NAME", help="The branch that goes live. Default: the repository's default branch.")
+@click.option("--folder", metavar="PATH", help="Where the rewards lie, in a monorepo that has several such folders.")
+@click.option("--branch-only", is_flag=True, help="Ignore other branches and tags, rather than validate them.")
+@click.option("--github-token", is_flag=True, help="Read a GitHub token from standard input or a prompt.")
+@click.option("--github-repo", "repository", metavar="OWNER/NAME", help="For commit statuses. Default: from GIT_URL.")
+@click.option("--api-url", metavar="URL", help="GitHub's API. Default: from GIT_URL.")
+@click.option("--new-secret", is_flag=True, help="Replace the webhook's secret, and show the new one.")
+@click.option("--remove", is_flag=True, help="Forget the connection, its secret and its token.")
+@format_option()
+@project_options
+def command(
+    platform: Platform,
+    project: str,
+    root: Path,
+    git_url: str | None,
+    github_token: bool,
+    remove: bool,
+    output_format: str,
+    **options: Any,
+) -> None:
+    """Publish a project from GitHub push events, fetching from GIT_URL.
+
+    Without GIT_URL, the options change the connection; with none, it is shown with its latest deliveries.
+    The token fetches a private repository and posts commit statuses. Whoever may push to the repository
+    may run code on the platform.
+    """
+    changes = {key: value for key, value in options.items() if value not in (None, False)}
+    if remove and (git_url or github_token or changes):
+        raise click.UsageError("--remove takes no GIT_URL and no other settings.")
+    if remove:
+        _ask(platform, "DELETE", project)
+        done = f"Disconnected {project}. Delete its webhook on GitHub too."
+        emit_json({"project": project, "removed": True}) if output_format == "json" else out(done)
+        return
+    if github_token:
+        changes["token"] = _read_token()
+    upstream = _connect(platform, project, git_url, changes)
+    upstream["webhook_url"] = platform.url and platform.url + upstream["webhook_path"]
+    emit_json(upstream) if output_format == "json" else _report(upstream)
+
+
+def _read_token() -> str:
+    if sys.stdin.isatty():
+        return click.prompt("GitHub token", hide_input=True, err=True).strip()
+    if token := sys.stdin.buffer.read(8192).decode("utf-8-sig", "replace").strip():
+        return token
+    raise click.UsageError("No GitHub token came on standard input.")
+
+
+def _connect(platform: Platform, project: str, git_url: str | None, changes: dict[str, Any]) -> dict[str, Any]:
+    if git_url:
+        is_near = git_url.startswith(".") and platform.url is None  # a path that only this machine can resolve
+        return _ask(platform, "PUT", project, {"url": str(Path(git_url).resolve()) if is_near else git_url, **changes})
+    current = _ask(platform, "GET", project)
+    kept = {key: current[key] for key in ("url", "branch", "folder", "branch_only")}
+    return _ask(platform, "PUT", project, kept | changes) if changes else current
+
+
+def _ask(platform: Platform, method: str, project: str, body: dict[str, Any] | None = None) -> dict[str, Any]:
+    from osmosis_kit.platform.upstream_requests import ask_upstream
+
+    return ask_upstream(platform, method, project, body)
+
+
+def _report(upstream: dict[str, Any]) -> None:
+    folder = f", folder {upstream['folder']}" if upstream["folder"] else ""
+    out((upstream["project"], "bold"), f" is connected to {upstream['url']}, branch {upstream['branch']}{folder}.")
+    if upstream.get("secret"):
+        out("\nOn GitHub, under Settings > Webhooks, add a webhook for the push event:")
+    lost = "none: run `osmosis connect --new-secret`"
+    secret = upstream.get("secret") or ("stored; --new-secret replaces it" if upstream["has_secret"] else lost)
+    out("  Payload URL  ", upstream["webhook_url"] or f"https://YOUR-SERVER{upstream['webhook_path']}")
+    out("  Secret       ", secret)
+    if upstream.get("secret"):
+        out("The secret is shown only this once.")
+    if not upstream["webhook_url"]:
+        out("YOUR-SERVER is where GitHub reaches this machine's `osmosis serve`.")
+    out()
+    _report_statuses(upstream)
+    if upstream["deliveries"]:
+        out()
+        table(["received", "ref", "commit", "result", ""], map(_delivery_row, upstream["deliveries"]))
+
+
+def _report_statuses(upstream: dict[str, Any]) -> None:
+    if not upstream["has_token"]:
+        out("No commit statuses are posted: `osmosis connect --github-token` stores a token for them.")
+        return
+    out(f"Commit statuses go to {upstream['repository']} at {upstream['api_url']}.")
+    if upstream["status_problem"]:
+        out(("The last one did not arrive.", "bold yellow"), f" {upstream['status_problem']}.")
+
+
+def _delivery_row(delivery: dict[str, Any]) -> list[str]:
+    name = delivery["ref"].split("/", 2)[-1]
+    return [when(delivery["received_at"]), name, short(delivery["commit"]), delivery["state"], delivery["detail"]]
