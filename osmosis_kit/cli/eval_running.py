@@ -20,12 +20,13 @@ from osmosis_kit.datasets import data_file
 from osmosis_kit.engine import limits_for, survey
 from osmosis_kit.errors import ConfigError, LoadError, NotFound, OsmosisError
 from osmosis_kit.evaluate.addresses import address_of
+from osmosis_kit.evaluate.earlier import samples_for
 from osmosis_kit.evaluate.exports import export_paths
 from osmosis_kit.evaluate.folder import RunFolder
 from osmosis_kit.evaluate.pipeline import Reward
 from osmosis_kit.evaluate.plan import Plan
 from osmosis_kit.evaluate.run import Run, versioned
-from osmosis_kit.evaluate.samples import Sample, read_samples
+from osmosis_kit.evaluate.samples import Sample
 from osmosis_kit.judges.model import api_key_of, base_url_of
 from osmosis_kit.opening import open_reward
 
@@ -56,12 +57,12 @@ def with_default_rewards(plan: Plan, root: Path) -> Plan:
     return plan.model_copy(update={"rewards": names})
 
 
-def prepare(plan: Plan, output: Path | None = None) -> list[Sample]:
+def prepare(plan: Plan, root: Path, output: Path | None = None) -> list[Sample]:
     """The samples, once all that can be checked for nothing has been."""
     for path in (*filter(None, [output]), *(export_paths(plan.export) if plan.export else ())):
         if os.path.realpath(path) == os.path.realpath(data_file(plan.dataset.path)):
             raise ConfigError("this output would replace the dataset", path=path, hint="Write it somewhere else.")
-    samples = read_samples(plan, note)
+    samples = samples_for(plan, root, note)
     for model in plan.models.values():
         if model.mode != "offline":
             api_key_of(model)

@@ -55,7 +55,7 @@ def _trial(
         raise click.UsageError("--row goes with --interactive.")
     # A cached reply would pass the test for a server that is down.
     plan = make_plan(root, flags=as_settings({**flags, "model__cache": False}))
-    samples = prepare(plan, output)
+    samples = prepare(plan, root, output)
     if interactive:
         return _step_through(plan, root, samples, row)
     summary = carry_out(plan, root, samples, fresh=True, quiet=quiet).summary

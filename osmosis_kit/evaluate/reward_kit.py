@@ -134,7 +134,7 @@ def _files(read: Read) -> Tree:
 
 
 def _generation(read: Read) -> Tree:
-    ours = {"generate": read("generation.enabled", True)}
+    ours = {"generate": read("generation.enabled", True), "model.model": read("generation.model_name")}
     if not ours["generate"]:
         return ours
     sampling = {name: read(f"generation.{name}", default) for name, default in _SAMPLING.items()}
@@ -142,7 +142,6 @@ def _generation(read: Read) -> Tree:
         "n": read("generation.n"),
         "concurrency": read("generation.api_params.max_concurrent_requests", 5),
         "model.provider": "fireworks",
-        "model.model": read("generation.model_name"),
         "model.base_url": read("generation.api_base"),
         "model.api_key": None if os.environ.get("FIREWORKS_API_KEY") else _stored_key(),
         "model.max_tokens": read("generation.max_tokens") or read("generation.max_new_tokens") or 1024,
@@ -200,7 +199,7 @@ def preview_pairs(rows: Sequence[Tree]) -> Iterator[Tree]:
 
 
 def _names(rows: Sequence[Tree]) -> Iterator[Tree]:
-    variants = any(row["eval"]["sample"] and "turns" in row["eval"] for row in rows)
+    variants = any(row["eval"]["sample"] and row.get("id") != row["eval"].get("id") for row in rows)
     for row in rows:
         source, number = row["eval"].get("id", f"idx_{row['eval']['row']}"), row["eval"]["sample"]
         yield {"id": f"{source}_v{number}", "request_id": source, "response_id": number} if variants else {"id": source}

@@ -26,6 +26,10 @@ _OF_A_STORED_ANSWER = ("solution_str", "label", "expected", "finish_reason", "co
 _DRAWS = 10_000  # the most that `n` may be
 
 
+class NoAnswers(DataError):
+    """Stored answers were asked for, and the dataset holds only prompts."""
+
+
 class Answer(NamedTuple):
     """What a model added to a conversation, and what that took."""
 
@@ -91,7 +95,8 @@ def read_samples(plan: Plan, notify: Notify) -> list[Sample]:
         samples = list((_asked if plan.models else _stored)(plan, islice(chosen, plan.limit)))
     except DataError as error:
         if not plan.models and "no solution_str" in error.message:
-            error.hint = "Generate answers with --model, or name their column with --map solution_str=COLUMN."
+            hint = "Generate answers with --model, or name their column with --map solution_str=COLUMN."
+            raise NoAnswers(error.message, hint=hint, path=error.path, line=error.line) from None
         raise
     if not samples:
         after = f" after the first {plan.offset:,}" if plan.offset else ""
@@ -137,7 +142,7 @@ def _prompts(rows: Iterable[Record | InvalidRow]) -> Iterator[Record | InvalidRo
 
 def _from_a_run(row: Record) -> Record:
     about = row.get("eval")
-    return about if isinstance(about, dict) and {"side", "key"} <= about.keys() else {}
+    return about if isinstance(about, dict) and {"side", "key", "row", "sample"} <= about.keys() else {}
 
 
 def _without_results(row: Record) -> Record:
@@ -231,16 +236,25 @@ def _with_record(columns: Record) -> Record:
 
 
 def _stored(plan: Plan, rows: Iterable[tuple[int, Record | InvalidRow]]) -> Iterator[Sample]:
-    keys, numbers = _Keys(), Counter[tuple[str, str]]()
+    keys, numbers = _Keys(), Counter[str]()
     groups: dict[str, str] = {}
     for position, row in rows:
         if isinstance(row, InvalidRow):
             yield _unusable(position, row)
             continue
-        about, group = _from_a_run(row), group_key(row) or f"row {position}"
-        if group not in groups:
-            groups[group] = str(about["key"]) if about else keys.next(_question(row), row.get("ground_truth"))
-        key, side = groups[group], "baseline" if about.get("side") == "baseline" else "model"
-        columns = _with_record(_without_results(row)) if plan.eval_fns and not about else _without_results(row)
-        yield Sample(position, key, columns, side, numbers[side, key], source_id=row.get("id"))
-        numbers[side, key] += 1
+        if _from_a_run(row):
+            yield from_run(row)
+            continue
+        if (group := group_key(row) or f"row {position}") not in groups:
+            groups[group] = keys.next(_question(row), row.get("ground_truth"))
+        key, columns = groups[group], _with_record(row) if plan.eval_fns else row
+        yield Sample(position, key, columns, number=numbers[key], source_id=row.get("id"))
+        numbers[key] += 1
+
+
+def from_run(row: Record) -> Sample:
+    """A line of rows.jsonl, to be scored again. It keeps its place, its side and its prompt."""
+    about, columns = row["eval"], _without_results(row)
+    sample = Sample(about["row"], about["key"], columns, about["side"], about["sample"], source_id=about.get("id"))
+    sample.error = Result.from_dict(about).error
+    return sample

@@ -65,7 +65,8 @@ def test_errors_are_kept_apart_from_zeros(project, server):
 
 def test_a_baseline_gets_wins_losses_and_ties(project, server):
     arguments = (*ASK, "--baseline-model", "weak", "-n", 2, "--max-tokens", 9, "-o", "out/sdk.json")
-    text = project.run("eval", *arguments).stdout
+    text = project.run("eval", *arguments, "--html", "report.html").stdout
+    assert "Double 3" in (project.path / "report.html").read_text()
     assert "2 wins, 0 losses, 2 ties" in text and "+0.5 (paired 95% interval -0.4186 to +1.419)" in text
     assert {call.body["max_tokens"] for call in server.calls} == {9}
     report = json.loads((project.path / "out/sdk.json").read_text())

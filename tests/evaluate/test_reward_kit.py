@@ -86,6 +86,18 @@ def test_with_generation_off_another_dataset_is_scored_as_it_is(kit, server):
     assert (result["id"], result["evaluation_score"], server.calls) == ("s", 0.75, [])
 
 
+def test_with_generation_off_the_last_answers_are_scored_again(kit, server):
+    off = ("conf/run.yaml", "generation.enabled=false", "reward.params.bonus=1")
+    assert "no solution_str" in kit.refusal(*off)
+    kit.run("eval", "conf/run.yaml", "generation.n=2")
+    kit.run("eval", *off, "evaluation_params.limit_samples=1")
+    results = written(kit, "results.jsonl")
+    assert [(row["id"], row["evaluation_score"]) for row in results] == [("idx_0_v0", 1.5), ("idx_0_v1", 1.5)]
+    assert "no solution_str" in kit.refusal(*off, "generation.model_name=another")
+    assert "no solution_str" in kit.refusal(*off, "evaluation_params.limit_samples=3")
+    assert len(server.calls) == 4
+
+
 def test_the_key_comes_from_the_environment_and_then_from_its_file(kit, server, tmp_path, monkeypatch):
     (tmp_path / ".fireworks").mkdir()
     (tmp_path / ".fireworks/auth.ini").write_text("[fireworks]\napi_key = fw-from-the-file\n")

@@ -71,7 +71,7 @@ def command(
         from osmosis_kit.report.html import check_destination, write_eval_report
 
         check_destination(html, plan.dataset.path)
-    samples = prepare(plan, output)
+    samples = prepare(plan, root, output)
     plan = with_default_rewards(plan, root)
     outcome = carry_out(plan, root, samples, folder=folder, fresh=fresh, quiet=quiet)
     if output:
