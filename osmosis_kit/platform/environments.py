@@ -19,10 +19,10 @@ from packaging.utils import canonicalize_name
 from osmosis_kit.files import write_whole
 from osmosis_kit.platform.installer import distributions_among, run_uv
 from osmosis_kit.platform.interpreters import OURS, Interpreter, find_interpreter
-from osmosis_kit.platform.needs import PROVIDED, Needs, read_needs, worker_requirements
 from osmosis_kit.platform.project_secrets import secret_values, without_secrets
 from osmosis_kit.platform.refusals import BuildError
 from osmosis_kit.platform.store import Store
+from osmosis_kit.repo.needs import Needs, read_needs, worker_requirements
 from osmosis_kit.sandbox import Policy
 
 
@@ -119,7 +119,8 @@ def _install(store: Store, project: str, root: Path, folder: Path, interpreter: 
     outside = distributions_among(needs.outside_paths(), store.folder)
     policy = Policy(str(scratch), readable=(*map(str, readable), *outside), writable=tuple(map(str, writable)))
     arguments = ["pip", "install", "--quiet", f"--target={packages}", f"--python={interpreter.path}"]
-    arguments += ["--compile-bytecode", *_inputs(needs, scratch, interpreter, pins)]
+    arguments += ["--compile-bytecode"]
+    arguments += needs.uv_inputs(scratch, worker_requirements(), pins, install_kits=interpreter != OURS)
     index_keys = {name: value for name, value in secret_values(store, project).items() if name.startswith("UV_")}
     run_uv(arguments, root, policy, {**index_keys, "UV_CACHE_DIR": str(cache)})
     shutil.rmtree(scratch, ignore_errors=True)
@@ -131,19 +132,6 @@ def _fence(store: Store, project: str) -> Path:
     if not path.exists():
         write_whole(path, '[project]\nname = "platform"\nversion = "0"\n[tool.uv]\n')
     return path
-
-
-def _inputs(needs: Needs, scratch: Path, interpreter: Interpreter, pins: list[str]) -> list[str]:
-    """uv's arguments for the commit's own files, and for three that say what the kit adds, allows and replaces."""
-    kit = [str(requirement) for requirement in worker_requirements()]
-    lists = {
-        "requirements": [*map(str, needs.extras), *([] if interpreter == OURS else kit)],
-        "constraints": [*kit, *(pin for pin in pins if " @ " not in pin)],
-        "overrides": [*(f"{name} ; sys_platform == 'never'" for name in PROVIDED), *(p for p in pins if " @ " in p)],
-    }
-    for name, lines in lists.items():
-        (scratch / f"kit-{name}.txt").write_text("".join(f"{line}\n" for line in lines))
-    return [*(f"--requirements={file}" for file in needs.files), *(f"--{n}={scratch}/kit-{n}.txt" for n in lists)]
 
 
 def _installed_pins(packages: Path) -> list[str]:

@@ -5,7 +5,7 @@ import pytest
 
 from osmosis_kit import sandbox
 from osmosis_kit.errors import ConfigError
-from osmosis_kit.platform.needs import read_needs
+from osmosis_kit.repo.needs import read_needs
 from tests.platform.packages import sdist, wheel
 from tests.platform.rewards import constant, score_of
 

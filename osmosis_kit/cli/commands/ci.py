@@ -6,6 +6,7 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -26,14 +27,18 @@ def command() -> None:
 @command.command()
 @repo_option
 def install(root: Path) -> None:
-    """Install the repository's dependencies beside the kit."""
+    """Install the repository's dependencies beside the kit: the same that its release would get."""
     from uv import find_uv_bin
 
-    from osmosis_kit.repo.requirements import requirement_lines
+    from osmosis_kit.repo.needs import kit_requirements, read_needs
 
-    if lines := requirement_lines(root):
-        pip = [find_uv_bin(), "pip", "install", "--quiet", "--python", sys.executable, "--requirements", "-"]
-        if subprocess.run(pip, input="\n".join(lines), text=True, cwd=root).returncode:
+    needs = read_needs(root)
+    if needs.met_by_kit:
+        return
+    with tempfile.TemporaryDirectory(prefix="osmosis-") as scratch:
+        inputs = needs.uv_inputs(Path(scratch), kit_requirements(), needs.locked)
+        pip = [find_uv_bin(), "pip", "install", "--quiet", f"--python={sys.executable}", *inputs]
+        if subprocess.run(pip, cwd=root).returncode:
             raise ConfigError("the dependencies could not be installed", path=root, hint="uv gives the cause above.")
 
 

@@ -21,7 +21,7 @@ from osmosis_kit.config import read_pyproject, tomllib
 from osmosis_kit.errors import ConfigError
 
 KIT = "osmosis-kit"
-PROVIDED = (KIT, "osmosis-ai", "reward-kit", "reward-protocol")  # the kit answers to these names in a worker
+_PROVIDED = (KIT, "osmosis-ai", "reward-kit", "reward-protocol")  # the kit answers to these names in a worker
 _NOT_IN_WORKERS = {"click", "httptools", "prometheus-client", "pytest", "rich", "starlette", "uv", "uvicorn"}
 _INCLUDE = re.compile(r"(-r|--requirement|-c|--constraint)[\s=]*(\S.*)")
 _INDEX_OPTION = re.compile(r"-i\b|--(extra-)?index-url|--no-index|--pre|--(no|only)-binary|--trusted-host")
@@ -67,6 +67,24 @@ class Needs:
         requirements = sorted({str(requirement) for requirement in (*self.requirements, *self.extras)})
         parts = [str(self.python), requirements, self.directives, self.locked, tree if self.reads_own_files else ""]
         return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:24]
+
+    def uv_inputs(
+        self, scratch: Path, kits: Iterable[Requirement], pins: list[str], *, install_kits: bool = False
+    ) -> list[str]:
+        """uv's arguments for the commit's own files, and for three that say what the kit adds, allows and replaces.
+
+        `kits` are the kit's requirements, which the commit's packages must get along with.
+        """
+        kit = [str(requirement) for requirement in kits]
+        absent = [f"{name} ; sys_platform == 'never'" for name in _PROVIDED]
+        lists = {
+            "requirements": [*map(str, self.extras), *(kit if install_kits else [])],
+            "constraints": [*kit, *(pin for pin in pins if " @ " not in pin)],
+            "overrides": [*absent, *(pin for pin in pins if " @ " in pin)],
+        }
+        for name, lines in lists.items():
+            (scratch / f"kit-{name}.txt").write_text("".join(f"{line}\n" for line in lines))
+        return [*(f"--requirements={file}" for file in self.files), *(f"--{n}={scratch}/kit-{n}.txt" for n in lists)]
 
 
 def read_needs(root: Path) -> Needs:
@@ -148,7 +166,7 @@ def _bad_project(root: Path, text: str, message: str) -> ConfigError:
 
 def _add(needs: Needs, requirement: Requirement) -> None:
     name = canonicalize_name(requirement.name)
-    if name not in PROVIDED:
+    if name not in _PROVIDED:
         needs.requirements.append(requirement)
     elif name == KIT:
         needs.extras += [added for extra in sorted(requirement.extras) for added in kit_requirements(extra)]
@@ -187,7 +205,7 @@ def _locked_versions(path: Path) -> list[str]:
     try:
         packages = tomllib.loads(path.read_text(encoding="utf-8-sig")).get("package", [])
         pins = [_pin(package) for package in packages if "registry" in package["source"]]
-        return [pin for pin in pins if canonicalize_name(Requirement(pin).name) not in PROVIDED]
+        return [pin for pin in pins if canonicalize_name(Requirement(pin).name) not in _PROVIDED]
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         message = f"the lock file cannot be read: {error}"
         raise ConfigError(message, path=path.name, hint="Run `uv lock` and commit the result.") from None
