@@ -50,6 +50,11 @@ def from_openevals(evaluator: Callable[..., Any], *, judged: bool | None = None,
 
 def from_deepeval(metric: Any, *, judged: bool | None = None) -> Callable[..., Any]:
     """A single-turn or conversational metric as a reward. It is `judged` if the metric has a model."""
+    return measuring(metric, copy.copy, judged)  # a metric keeps its last result on itself
+
+
+def measuring(metric: Any, take: Callable[[Any], Any], judged: bool | None = None) -> Callable[..., Any]:
+    """`take(metric)` gives the object that measures one row."""
     if isinstance(metric, type) or not hasattr(metric, "measure"):
         raise ConfigError(f"{metric!r} is not a DeepEval metric", hint="Pass an instance, such as ExactMatchMetric().")
     is_judged = getattr(metric, "model", None) is not None if judged is None else judged
@@ -58,7 +63,7 @@ def from_deepeval(metric: Any, *, judged: bool | None = None) -> Callable[..., A
     def reward(solution_str: str, ground_truth: Any = None, extra_info: dict | None = None, **kwargs: Any) -> Score:
         from deepeval.errors import MissingTestCaseParamsError
 
-        own = copy.copy(metric)  # a metric keeps its last result on itself
+        own = take(metric)
         try:
             case = _deepeval_case(own, solution_str, ground_truth, {**(extra_info or {}), **kwargs})
         except Unreadable as error:

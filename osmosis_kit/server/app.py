@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
-from osmosis_kit.server import administration, git_http, monitoring, pages, projects, scoring, webhooks
+from osmosis_kit.server import administration, evaluating, git_http, monitoring, pages, projects, scoring, webhooks
 from osmosis_kit.server.auth import authenticate, bearer_token
 from osmosis_kit.server.replies import HttpError, error_reply
 from osmosis_kit.server.service import Service
@@ -19,6 +19,7 @@ from osmosis_kit.server.service import Service
 # Each has ENDPOINTS, and may have `prepare(service)`, which is called before the server starts.
 MODULES: list[Any] = [
     scoring,  # routes are tried in order, so the hot one is first
+    evaluating,
     projects,
     administration,
     monitoring,

@@ -1,0 +1,13 @@
+"""reward-kit's calls to its vendor's cloud. Each fails with what to do here."""
+
+from osmosis_kit.compat.reward_kit.unsupported import CLOUD, stand_in
+
+_PREVIEW = "Run `osmosis preview --metrics-folders NAME=PATH --samples FILE`, and publish with `osmosis sync`."
+
+Evaluator = stand_in("Evaluator", CLOUD)
+create_evaluation = stand_in("create_evaluation", CLOUD)
+deploy_folder_evaluation = stand_in("deploy_folder_evaluation", CLOUD)
+EvaluatorPreviewResult = stand_in("EvaluatorPreviewResult", _PREVIEW)
+preview_evaluation = stand_in("preview_evaluation", _PREVIEW)
+preview_folder_evaluation = stand_in("preview_folder_evaluation", _PREVIEW)
+huggingface_dataset_to_jsonl = stand_in("huggingface_dataset_to_jsonl", "Use `osmosis preview --huggingface-dataset`.")

@@ -1,0 +1,1 @@
+"""The few of reward-kit's own rewards that the kit has under their names."""
