@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -89,10 +88,8 @@ def carry_out(
 ) -> Outcome:
     with ExitStack() as stack:
         stack.enter_context(_judging(plan, root))
-        with ThreadPoolExecutor(4) as threads:  # each of these waits for another process
-            opening = {name: threads.submit(_open, plan, root, name, stack) for name in (*plan.rewards, *plan.eval_fns)}
-            toolbox = threads.submit(open_tools, plan, root, stack)
-        run = Run(root, plan, samples, _results(opening), toolbox.result(), folder=folder, fresh=fresh)
+        rewards = {name: _open(plan, root, name, stack) for name in (*plan.rewards, *plan.eval_fns)}
+        run = Run(root, plan, samples, rewards, open_tools(plan, root, stack), folder=folder, fresh=fresh)
         stack.enter_context(closing(run))
         run.start()
         console()  # rich takes a while to import, and we are waiting for the model anyway
@@ -100,10 +97,6 @@ def carry_out(
             err(f"Resuming {run.folder.name}, which holds {count(run.kept, 'sample')} of {len(samples):,}.")
         with _advising(run), _counting(len(samples), run.kept, quiet) as done:
             return Outcome(samples, *run.complete(done))
-
-
-def _results(futures: dict[str, Future[Reward]]) -> dict[str, Reward]:
-    return {name: future.result() for name, future in futures.items()}
 
 
 def _open(plan: Plan, root: Path, name: str, stack: ExitStack) -> Reward:

@@ -24,7 +24,7 @@ def samples_for(plan: Plan, root: Path, notify: Notify) -> list[Sample]:
 
 def _answered_before(plan: Plan, root: Path, notify: Notify) -> list[Sample]:
     """A prompt's key covers its ground truth, so a row that was edited since takes no stale answer."""
-    prompts = plan.model_copy(update={"generate": True, "model": Model(), "baseline": None, "n": 1})
+    prompts = plan.model_copy(update={"generate": True, "model": Model.model_construct(), "baseline": None, "n": 1})
     wanted = {sample.key for sample in read_samples(prompts, lambda text: None)}
     for folder in all_runs(root):
         with suppress(DataError):  # unfinished or damaged

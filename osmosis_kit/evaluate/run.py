@@ -147,14 +147,15 @@ class Run:
 
 def _inputs(plan: Plan, samples: Sequence[Sample]) -> dict[str, str]:
     """A digest of each thing that the answers depend on, under the name that a message gives it."""
-    tools = Path(plan.mcp) if plan.mcp and plan.models else None
-    sources = (
-        [path for path in walk(tools.parent if tools.is_file() else tools) if path.suffix == ".py"] if tools else []
-    )
     parts = {
         "the models": [model.model_dump(include=_OF_AN_ANSWER) for model in plan.models.values()],
         _ADDRESS: [base_url_of(model) for model in plan.models.values()],
         "the prompts or their number": [digest([sample.columns, sample.question]) for sample in samples],
-        "the tools": tools and [plan.max_turns, [path.read_bytes() for path in sources if path.is_file()]],
+        "the tools": [plan.max_turns, _sources(Path(plan.mcp))] if plan.mcp and plan.models else None,
     }
     return {name: digest(part) for name, part in parts.items()}
+
+
+def _sources(tools: Path) -> list[bytes]:
+    files = walk(tools.parent if tools.is_file() else tools)
+    return [path.read_bytes() for path in files if path.suffix == ".py" and path.is_file()]

@@ -98,6 +98,26 @@ def test_with_generation_off_the_last_answers_are_scored_again(kit, server):
     assert len(server.calls) == 4
 
 
+def test_its_decorated_functions_and_its_own_tool_match_run(kit):
+    source = """
+        from reward_kit import EvaluateResult, reward_function
+
+        @reward_function
+        def evaluate(messages, ground_truth=None, bonus=0, **kwargs):
+            return EvaluateResult(score=bonus, reason=" ".join(message.role for message in messages))
+    """
+    kit.write("main.py", source)
+    kit.run("eval", "conf/run.yaml", "--limit", 1)
+    [result] = written(kit, "results.jsonl")
+    assert (result["evaluation_score"], result["evaluation_reason"]) == (0.5, "system user assistant")
+    calls = [{"id": "1", "type": "function", "function": {"name": "f", "arguments": '{"a": 1}'}}]
+    messages = [{"role": "user", "content": "Go"}, {"role": "assistant", "content": None, "tool_calls": calls}]
+    kit.data([{"messages": messages, "ground_truth_for_eval": {"tool_calls": calls}}], "stored.jsonl")
+    theirs = "reward.function_path=reward_kit.rewards.function_calling.exact_tool_match_reward"
+    kit.run("eval", "conf/run.yaml", "dataset=stored", "generation.enabled=false", theirs)
+    assert [result["evaluation_score"] for result in written(kit, "results.jsonl")] == [1]
+
+
 def test_the_key_comes_from_the_environment_and_then_from_its_file(kit, server, tmp_path, monkeypatch):
     (tmp_path / ".fireworks").mkdir()
     (tmp_path / ".fireworks/auth.ini").write_text("[fireworks]\napi_key = fw-from-the-file\n")
