@@ -5,6 +5,8 @@ A delivery may be late, repeated or out of order, so the repository as it is now
 
 from __future__ import annotations
 
+from typing import Any
+
 from osmosis_kit.errors import OsmosisError, PlatformError
 from osmosis_kit.platform import deliveries, events
 from osmosis_kit.platform.branches import HEADS, TAGS, Branches, short_name
@@ -84,7 +86,7 @@ class _Attempt:
             self.branches.make_default(ref)
 
     def _give_up(self, error: OsmosisError) -> str:
-        details = {"commit": self.commit, "via": VIA, "subject": short_name(self.event.ref)}
+        details: dict[str, Any] = {"commit": self.commit, "via": VIA, "subject": short_name(self.event.ref)}
         with self.store.transaction():
             events.record(
                 self.store, self.project, "refuse", self.actor, findings=[finding_for("fetch", error)], **details

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import logging
+import os
+import re
 import tempfile
 import threading
 from contextlib import ExitStack, closing
@@ -29,6 +31,8 @@ from osmosis_kit.server.replies import HttpError, status_of
 
 FETCH, PUSH = "git-upload-pack", "git-receive-pack"
 _MOST_FETCH_MB = 10.0  # of the request, which lists commits; git's own limit
+_SHALLOW = re.compile(rb"0035shallow ([0-9a-f]{40})\n|0034shallow ([0-9a-f]{40})")
+_MOST_SHALLOW = 10_000  # any beyond these are left for git, which refuses the push
 
 
 async def advertise(call: Call) -> Response:
@@ -46,6 +50,7 @@ async def fetch(call: Call) -> Response:
     with tempfile.TemporaryFile() as body:
         async for chunk in body_chunks(call.request, _MOST_FETCH_MB):
             body.write(chunk)
+        body.seek(0)
         backend = await run_in_threadpool(Backend, git, call.request, FETCH, body, {})
     return await backend.response()
 
@@ -100,14 +105,38 @@ def _start_push(call: Call, body: IO[bytes]) -> Backend:
     with ExitStack() as on_failure:
         writing = on_failure.enter_context(ExitStack())
         writing.enter_context(store.lock(f"objects-{call.project}"))
+        history = History(store, call.project)
+        shallow_file = _take_shallow(body, history, writing)
         hook = on_failure.enter_context(closing(Hook()))
         try:
-            backend = Backend(History(store, call.project).git, call.request, PUSH, body, settings, hook.ends)
+            backend = Backend(history.git, call.request, PUSH, body, settings, hook.ends, shallow_file)
         finally:
             hook.release_ends()
         threading.Thread(target=_attend, args=(call, hook, writing), daemon=True).start()
         on_failure.pop_all()
     return backend
+
+
+def _take_shallow(body: IO[bytes], history: History, writing: ExitStack) -> str | None:
+    """Read past the lines that name the commits whose parents the pusher lacks, and list them in a file for git.
+
+    receive-pack aborts when it gets those lines for a ref that it leaves to the hook.
+    """
+    declared: list[str] = []
+    start = body.seek(0)
+    while (line := _SHALLOW.match(body.read(64))) and len(declared) < _MOST_SHALLOW:
+        declared.append((line[1] or line[2]).decode())
+        start = body.seek(start + line.end())
+    body.seek(start)
+    if not declared:
+        return None
+    writing.callback(history.mark_shallow, declared)
+    file, path = tempfile.mkstemp()
+    writing.callback(os.unlink, path)
+    with open(file, "w") as listing:
+        listing.write((history.path / "shallow").read_text() if history.is_shallow() else "")
+        listing.writelines(f"{commit}\n" for commit in declared)
+    return path
 
 
 def _attend(call: Call, hook: Hook, writing: ExitStack) -> None:
@@ -116,8 +145,6 @@ def _attend(call: Call, hook: Hook, writing: ExitStack) -> None:
         try:
             with writing:
                 request = hook.read_request()
-                if request and request.shallow:
-                    History(call.service.store, call.project).mark_shallow(request.shallow)
             if request:
                 _decide(call, hook, request)
         except Exception as error:  # without a reply, git refuses every ref

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import logging
+import os
 from collections.abc import AsyncIterator, Mapping
 from pathlib import Path
 from typing import IO, Any
@@ -22,7 +23,6 @@ _SETTINGS = {
     "receive.advertisePushOptions": "true",
     "receive.autogc": "false",  # the gate tidies, under the lock that backups take
     "receive.procReceiveRefs": "refs",
-    "receive.shallowUpdate": "true",
     "uploadpack.allowFilter": "true",
     "uploadpack.allowTipSHA1InWant": "true",  # a release that no branch leads to can be fetched by its hash
 }
@@ -31,7 +31,7 @@ _HEADERS = {
     "HTTP_CONTENT_ENCODING": "content-encoding",
     "GIT_PROTOCOL": "git-protocol",
 }
-_endings: set[asyncio.Future[None]] = set()  # the loop itself holds a task only weakly
+_endings: set[asyncio.Future[bool]] = set()  # the loop itself holds a task only weakly
 
 
 class Backend:
@@ -43,14 +43,17 @@ class Backend:
         body: IO[bytes],
         settings: Mapping[str, object],
         pipes: Mapping[str, int] | None = None,
+        shallow_file: str | None = None,
     ) -> None:
-        """Starts it on the repository of `git`. No part of the request's own path or query reaches it."""
-        size, pipes = body.seek(0, 2), pipes or {}
-        body.seek(0)
+        """Starts it on the rest of `body`. No part of the request's own path or query reaches it."""
+        body.flush()
+        start = os.lseek(body.fileno(), body.tell(), os.SEEK_SET)  # Python's buffer may have read ahead
+        size, pipes = os.fstat(body.fileno()).st_size - start, pipes or {}
         advertises = request.method != "POST"
         env = {
             **{variable: request.headers.get(header, "") for variable, header in _HEADERS.items()},
             **{variable: f"/dev/fd/{pipe}" for variable, pipe in pipes.items()},
+            **({"GIT_SHALLOW_FILE": shallow_file} if shallow_file else {}),
             "CONTENT_LENGTH": str(size),
             "GIT_HTTP_EXPORT_ALL": "1",
             "GIT_PROJECT_ROOT": str(git.path.parent),
@@ -74,17 +77,19 @@ class Backend:
         headers = dict(line.split(": ", 1) for line in head.decode("latin-1").strip().split("\r\n"))
         status = int(headers.pop("Status", "200")[:3])
         # nginx would otherwise hold back the `remote:` lines, and the packets that keep a long validation alive.
-        return _Stream(self, _chunks(output), status, {**headers, "X-Accel-Buffering": "no"})
+        return _Stream(self, _chunks(output, ending), status, {**headers, "X-Accel-Buffering": "no"})
 
     def hang_up(self) -> None:
         """If the client has left, this is how git learns of it."""
         self._transport.close()
 
-    async def _end(self) -> None:
+    async def _end(self) -> bool:
+        """True if git failed."""
         complaints, _ = await _reader(self._process.stderr)
         complaint = (await complaints.read()).decode(errors="replace").strip()
-        if await asyncio.to_thread(self._process.proc.wait):
+        if failed := bool(await asyncio.to_thread(self._process.proc.wait)):
             log_event("git_failed", logging.WARNING, repository=self._path.name, cause=complaint[-500:])
+        return failed
 
 
 class _Stream(StreamingResponse):
@@ -99,9 +104,11 @@ class _Stream(StreamingResponse):
             self._backend.hang_up()
 
 
-async def _chunks(output: asyncio.StreamReader) -> AsyncIterator[bytes]:
+async def _chunks(output: asyncio.StreamReader, failed: asyncio.Future[bool]) -> AsyncIterator[bytes]:
     while chunk := await output.read(_CHUNK):
         yield chunk
+    if await asyncio.shield(failed):
+        yield b"0000"  # the pusher's git would wait for ever for the packet that ends the reply
 
 
 async def _reader(pipe: IO[bytes]) -> tuple[asyncio.StreamReader, asyncio.BaseTransport]:

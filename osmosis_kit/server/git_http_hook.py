@@ -20,8 +20,6 @@ _HOOKS = {
 cat "$OSMOSIS_REPLIES" &
 exec >"$OSMOSIS_REQUESTS"
 cat "$OSMOSIS_MESSAGES" >&2 &
-cat "${GIT_SHALLOW_FILE:-/dev/null}"
-echo
 cat
 wait
 """,
@@ -45,7 +43,6 @@ class PushRequest(NamedTuple):
     updates: list[Update]
     options: list[str]
     atomic: bool
-    shallow: list[str]  # the commits whose parents the pusher lacks
 
 
 class Hook:
@@ -69,7 +66,6 @@ class Hook:
 
     def read_request(self) -> PushRequest | None:
         """None if git ended without asking: it had nothing to do, or refused the pack itself."""
-        shallow = list(iter(lambda: self._requests.readline().strip().decode(), ""))
         try:
             (greeting,) = self._packets()
             offered = greeting.partition("\0")[2].split()
@@ -78,7 +74,7 @@ class Hook:
             options = list(self._packets()) if "push-options" in offered else []
         except EOFError:
             return None
-        return PushRequest(updates, options, "atomic" in offered, shallow)
+        return PushRequest(updates, options, "atomic" in offered)
 
     def reply(self, updates: Iterable[Update], refused: Mapping[str, str]) -> None:
         refs = (update.ref for update in updates)

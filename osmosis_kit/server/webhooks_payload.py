@@ -40,7 +40,7 @@ def read_push(body: bytes, content_type: str, guid: str) -> PushEvent:
     push = parse_model(_Push, _decode(body, content_type))
     if any(part in push.ref for part in _NOT_A_REF) or push.ref.endswith(("/", ".", ".lock")):
         raise ConfigError("ref: this is not a name that git allows", hint="Send GitHub's push event as it is.")
-    pusher = _label(push.pusher and push.pusher.name)
+    pusher = _label(push.pusher.name if push.pusher else None)
     return PushEvent(_label(guid), push.ref, push.after if push.after.strip("0") else None, push.forced, pusher)
 
 
