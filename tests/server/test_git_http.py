@@ -2,6 +2,7 @@
 
 import logging
 import os
+import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
@@ -291,3 +292,18 @@ def test_the_remote_command_gives_git_the_token_of_the_login(server, repo, tmp_p
     assert f"password={server.token}" in answer(server.port)
     osmosis("login", "--forget")
     assert "there is no token" in answer(server.port)
+
+
+def test_a_pusher_who_leaves_early_finds_the_branch_and_the_release_together(server, repo):
+    commit = constant(repo, 1.0)
+    history = History(server.service.store, "demo")
+    history.create()
+    command = ["git", "push", "-q", server.remote, "main"]
+    with (
+        gate_lock(server.service.store, "demo"),
+        subprocess.Popen(command, cwd=repo.path, start_new_session=True) as pusher,
+    ):
+        until(lambda: history.git.find_commit(commit))
+        os.killpg(pusher.pid, signal.SIGKILL)
+    push(server, repo, "main")
+    assert live(server) == refs(server)["heads/main"] == commit

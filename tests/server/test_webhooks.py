@@ -3,6 +3,7 @@
 import hmac
 import json
 import logging
+import subprocess
 import threading
 import time
 import uuid
@@ -11,11 +12,14 @@ from urllib.parse import urlencode
 
 import pytest
 from click.testing import CliRunner
+from hypothesis import given
+from hypothesis import strategies as st
 
 from osmosis_kit.cli.main import osmosis as program
 from osmosis_kit.errors import ConfigError, GitError, PlatformError
 from osmosis_kit.platform import commit_status, connect, deliveries
 from osmosis_kit.platform.backup import restore_backup, write_backup
+from osmosis_kit.platform.branches import is_branch_or_tag
 from osmosis_kit.platform.deliveries import PushEvent
 from osmosis_kit.platform.delivering import deliver
 from osmosis_kit.platform.gate import gate_lock
@@ -25,7 +29,7 @@ from osmosis_kit.platform.upstream_requests import ask_upstream
 from osmosis_kit.platform.upstream_urls import parse_git_url
 from osmosis_kit.platform.upstreams import get_upstream
 from osmosis_kit.server.logs import JsonLines
-from osmosis_kit.server.webhooks_payload import is_signed
+from osmosis_kit.server.webhooks_payload import is_signed, read_push
 from tests.conftest import Repository
 from tests.platform.rewards import constant, imports_only
 from tests.server.serving import serving, until
@@ -277,3 +281,14 @@ def test_connect_shows_the_secret_once(platform, repo, github):
     assert json.loads(osmosis("--new-secret", "--format", "json").output)["secret"] not in (None, secret)
     assert get_upstream(platform.store, "demo").token == TOKEN
     assert [osmosis(*args).exit_code for args in (["--branch", "a..b"], ["--remove"], [])] == [2, 0, 2]
+
+
+@given(st.lists(st.sampled_from([*"a/.@{:*^~ \\[\n-é", ".lock", "b"]), max_size=4))
+def test_a_delivered_ref_is_taken_exactly_when_git_allows_its_name(parts):
+    ref = "refs/heads/" + "".join(parts)
+    body = json.dumps({"ref": ref, "after": "1" * 40}).encode()
+    try:
+        taken = is_branch_or_tag(read_push(body, "application/json", "one").ref)
+    except ConfigError:
+        taken = False
+    assert taken == (subprocess.run(["git", "check-ref-format", ref]).returncode == 0)
