@@ -55,9 +55,10 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
     # Under `osmosis test` the validator has run the examples already.
     if not file_path.name.endswith(EXAMPLES_SUFFIX) or parent.config.getoption("--osmosis-log"):
         return None
-    root = _enter(file_path)
-    if root is None or file_path.resolve().relative_to(root).parts[0] not in REWARD_FOLDERS:
+    # By the path as written, since the file or a folder on its way may be a link.
+    folder = next((folder for folder in file_path.parents if folder.name in REWARD_FOLDERS), None)
+    if folder is None or (root := _enter(folder.parent)) is None:
         return None
     from osmosis_kit.pytest_plugin.examples import ExamplesFile
 
-    return ExamplesFile.from_parent(parent, path=file_path, root=root)
+    return ExamplesFile.from_parent(parent, path=file_path, root=root, place=file_path.relative_to(folder.parent))

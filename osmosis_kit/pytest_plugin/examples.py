@@ -19,11 +19,11 @@ from osmosis_kit.validate.examples import examples_of, verdict
 
 
 class ExamplesFile(pytest.File):
-    def __init__(self, *, root: Path, **options: Any) -> None:
+    def __init__(self, *, root: Path, place: Path, **options: Any) -> None:
         super().__init__(**options)
-        self._root = root
+        self._root, self._place = root, place
         self._cases: dict[str, list[Example]] = {}
-        self._results: dict[str, list[Result]] = {}
+        self._results: dict[str, dict[int, Result]] = {}
 
     def collect(self) -> Iterator[pytest.Item]:
         try:
@@ -43,7 +43,7 @@ class ExamplesFile(pytest.File):
             yield ExampleItem.from_parent(self, name=f"line:{fault.line}", target=target, example=example)
 
     def _targets(self) -> list[Target]:
-        here = self.path.parent.resolve() / self.path.name
+        here = self._root / self._place
         modules = [path for path in reward_files(self._root) if examples_file(self._root, path) == here]
         rewards, problems = survey(self._root, limits_for(load_settings(self._root)), paths=modules)
         for problem in problems:
@@ -60,8 +60,9 @@ class ExamplesFile(pytest.File):
             settings = load_settings(self._root)
             host = Host(extra_env={"OSMOSIS_JUDGE_MODE": os.environ.get("OSMOSIS_JUDGE_MODE") or "offline"})
             with Pool(target, limits_for(settings), host, settings.params.get(target.name)) as pool:
-                self._results[target.name] = pool.score([case.row for case in cases])
-        return self._results[target.name][cases.index(example)]
+                results = pool.score([case.row for case in cases])
+            self._results[target.name] = {id(case): result for case, result in zip(cases, results, strict=True)}
+        return self._results[target.name][id(example)]
 
 
 class ExampleItem(pytest.Item):

@@ -8,10 +8,10 @@ from __future__ import annotations
 import contextlib
 import json
 import os
-import signal
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from time import monotonic
 from typing import TYPE_CHECKING, Any
@@ -91,14 +91,19 @@ def _run_pytest(root: Path, arguments: list[str], log: Path, output: Path, timeo
             [*command, *arguments], cwd=root, stdin=subprocess.DEVNULL, stdout=sink, stderr=sink, start_new_session=True
         )
     size, deadline = 0, monotonic() + timeout + 30  # time to start
-    try:
+    with _ending(process):
         while monotonic() < deadline:
             with contextlib.suppress(subprocess.TimeoutExpired):
                 return process.wait(0.1)
             if log.stat().st_size != size:
                 size, deadline = log.stat().st_size, monotonic() + timeout
-        return None
-    finally:
-        with contextlib.suppress(OSError):
-            os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
+    return None
+
+
+@contextlib.contextmanager
+def _ending(process: subprocess.Popen[bytes]) -> Iterator[None]:
+    """Kill its group once our end of a pipe closes, as it does even if we are killed while a test hangs."""
+    script = 'read -r _; kill -s KILL -- "-$0" >/dev/null 2>&1'
+    command = ["/bin/sh", "-c", script, str(process.pid)]
+    with process, subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True):
+        yield

@@ -40,10 +40,27 @@ def is_users(root: Path | None, filename: str) -> bool:
 
 
 def walk(folder: Path) -> Iterator[Path]:
-    """Every file below `folder` in a fixed order, without hidden folders, caches and environments."""
-    for current, folders, names in os.walk(folder):
-        folders[:] = sorted(name for name in folders if _is_content(Path(current, name)))
+    """Every file below `folder` in a fixed order, without hidden folders, caches and environments.
+
+    A link to a folder is followed only among the rewards: elsewhere it may lead to a huge dataset.
+    """
+    covered = [folder.resolve()]
+    for current, folders, names in os.walk(folder, followlinks=True):
+        inside = (Path(current, name) for name in sorted(folders))
+        folders[:] = [path.name for path in inside if _is_content(path) and _may_enter(path, folder, covered)]
         yield from (Path(current, name) for name in sorted(names) if not name.startswith("."))
+
+
+def _may_enter(path: Path, start: Path, covered: list[Path]) -> bool:
+    """Not by a link that overlaps what is `covered`, which would repeat files or never end."""
+    if not path.is_symlink():
+        return True
+    target = path.resolve()
+    among_rewards = not {start.name, *path.relative_to(start).parts}.isdisjoint(REWARD_FOLDERS)
+    if not among_rewards or any(target.is_relative_to(other) or other.is_relative_to(target) for other in covered):
+        return False
+    covered.append(target)
+    return True
 
 
 def _is_content(folder: Path) -> bool:

@@ -1,7 +1,10 @@
+import contextlib
 import json
 import subprocess
 import sys
+import time
 
+import psutil
 import pytest
 
 from osmosis_kit.pytest_plugin.outcomes import run_tests
@@ -74,3 +77,30 @@ def test_watch_runs_again_after_an_edit(repo):
             assert any("second_missing" in line for line in watch.stdout)
         finally:
             watch.kill()
+
+
+def test_plain_pytest_takes_linked_examples_and_folders(repo, make_repo):
+    other = make_repo("other")
+    other.reward("far", MATCH, folder="lib")
+    examples = other.write("lib/far.examples.jsonl", EXAMPLES)
+    repo.reward("near", MATCH)
+    (repo.path / "reward_fn/near.examples.jsonl").symlink_to(examples)
+    (repo.path / "reward_fn/shared").symlink_to(examples.parent)
+    assert "4 failed, 2 passed" in plain_pytest(repo.path)
+
+
+def test_a_hanging_test_does_not_outlive_a_killed_command(repo):
+    hang = "import os, time\ndef test_it():\n os.symlink(str(os.getpid()), 'pid')\n time.sleep(200)"
+    repo.write("test_it.py", hang)
+    code = "import pathlib, osmosis_kit.pytest_plugin.outcomes as o; o.run_tests(pathlib.Path(), 200)"
+    with subprocess.Popen([sys.executable, "-c", code], cwd=repo.path) as command:
+        while not (repo.path / "pid").is_symlink() and command.poll() is None:
+            time.sleep(0.05)
+        hanging = psutil.Process(int((repo.path / "pid").readlink().name))
+        command.kill()
+    with contextlib.suppress(psutil.NoSuchProcess):
+        for _ in range(1200):
+            if hanging.status() == psutil.STATUS_ZOMBIE:
+                return
+            time.sleep(0.05)
+        pytest.fail("pytest is still running")
