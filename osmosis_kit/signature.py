@@ -97,7 +97,17 @@ def _corrected(function: Callable[..., Any], signature: inspect.Signature, group
     truth = signature.parameters.get("ground_truth")
     truth_type = _show(truth.annotation) if truth and truth.annotation is not Parameter.empty else "str"
     first, returns = ("solutions: list[str]", "list[float]") if group else ("solution_str: str", "float")
-    return (
-        f"{'async ' * inspect.iscoroutinefunction(function)}def {function.__name__}"
-        f"({first}, ground_truth: {truth_type}, extra_info: dict | None = None, **kwargs) -> {returns}:"
-    )
+    parameters = [first, f"ground_truth: {truth_type}", "extra_info: dict | None = None", *_own(signature), "**kwargs"]
+    keyword = "async def" if inspect.iscoroutinefunction(function) else "def"
+    return f"{keyword} {function.__name__}({', '.join(parameters)}) -> {returns}:"
+
+
+def _own(signature: inspect.Signature) -> list[str]:
+    """The function's settings and columns, which the correction keeps."""
+    own = [
+        parameter
+        for position, parameter in enumerate(signature.parameters.values())
+        if parameter.name not in ("solution_str", "solutions", "ground_truth", "extra_info")
+        and (parameter.kind is Parameter.KEYWORD_ONLY or (parameter.kind in _POSITIONAL and position > 2))
+    ]
+    return ["*"] * any(parameter.default is Parameter.empty for parameter in own) + list(map(str, own))

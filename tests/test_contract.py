@@ -147,3 +147,10 @@ def test_heavy_imports_stay_late(code, allowed):
     probe = f"import sys; old = set(sys.modules); {code}; print(*set(sys.modules) - old)"
     loaded = subprocess.run([sys.executable, "-c", probe], capture_output=True, text=True, check=True).stdout.split()
     assert {name.partition(".")[0] for name in loaded} - sys.stdlib_module_names == {"osmosis_kit"} | allowed
+
+
+@pytest.mark.parametrize("own", ["budget: int = 2000", "*, tools, strict=False"])
+def test_the_corrected_signature_keeps_a_rewards_own_parameters(own):
+    with pytest.raises(TypeError) as caught:
+        osmosis_reward(define(f"(solution_str, ground_truth, extra_info=None, {own})"))
+    assert CORRECTED.replace("**kwargs", f"{own}, **kwargs") in str(caught.value)
