@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import sys
+import unicodedata
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -64,9 +65,12 @@ def read_pyproject(root: Path) -> dict[str, Any]:
 
 
 def load_settings(root: Path) -> Settings:
+    return parse_table(Settings, _our_table(root), root / "pyproject.toml", "tool.osmosis")
+
+
+def _our_table(root: Path) -> object:
     tools = read_pyproject(root).get("tool")
-    table = tools.get("osmosis", {}) if isinstance(tools, dict) else {}
-    return parse_table(Settings, table, root / "pyproject.toml", "tool.osmosis")
+    return tools.get("osmosis", {}) if isinstance(tools, dict) else {}
 
 
 def parse_table(model: type[Model], table: object, path: Path, name: str = "") -> Model:
@@ -97,6 +101,11 @@ def _line_of(path: Path, keys: list[str]) -> int | None:
 
 def project_name(root: Path) -> str:
     """`project` in the settings, else the folder's name in the letters that a URL allows."""
-    if name := load_settings(root).project:
+    table = _our_table(root)
+    if isinstance(table, dict) and "project" in table:  # a fault in another setting must not hold up a rollback
+        table = {"project": table["project"]}
+    if name := parse_table(Settings, table, root / "pyproject.toml", "tool.osmosis").project:
         return name
-    return re.sub(r"[^A-Za-z0-9._-]+", "-", root.resolve().name).strip("._-")[:100] or "rewards"
+    # Without its accents, which macOS may store apart from their letters.
+    folder = "".join(c for c in unicodedata.normalize("NFKD", root.resolve().name) if not unicodedata.combining(c))
+    return re.sub(r"[^A-Za-z0-9._-]+", "-", folder).lstrip("._-")[:100].rstrip("._-") or "rewards"

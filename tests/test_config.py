@@ -32,3 +32,16 @@ def test_a_project_is_named_by_its_setting_or_else_its_folder(make_repo):
     assert project_name(repo.path) == "My-rewards-v2"
     repo.write("pyproject.toml", "[tool.osmosis]\nproject = 'team'")
     assert project_name(repo.path) == "team"
+
+
+@pytest.mark.parametrize("folder", ["r\u00e9compense", "re\u0301compense"])
+def test_accents_are_dropped_however_they_are_stored(make_repo, folder):
+    assert project_name(make_repo(folder).path) == "recompense"
+
+
+def test_another_wrong_setting_hides_the_project_only_if_it_may_be_the_project(repo):
+    repo.write("pyproject.toml", "[tool.osmosis]\nproject = 'team'\ntimout = 3")
+    assert project_name(repo.path) == "team"
+    repo.write("pyproject.toml", "[tool.osmosis]\nprojet = 'team'")
+    with pytest.raises(ConfigError, match="Did you mean project"):
+        project_name(repo.path)
