@@ -83,8 +83,7 @@ class _Convention:
             values["prompts"] = _as_messages(context["prompt"]) if self.conversational else context["prompt"]
             values["completions"] = [reply] if self.conversational else solution
         if self.truth and self.truth not in columns:
-            wants_text = type_names(self.named[self.truth].annotation) == {"str"}
-            values[self.truth] = as_text(truth) if wants_text else truth
+            values[self.truth] = _as_reference(truth, self.named[self.truth])
         return values
 
     def score(self, value: Any) -> Any:
@@ -99,6 +98,16 @@ class _Convention:
         if isinstance(value, (tuple, list)) and value:  # verl takes the first
             return value[0]
         return getattr(value, "score", value)
+
+
+def _as_reference(truth: Any, parameter: Parameter) -> Any:
+    types = type_names(parameter.annotation)
+    # The worker has checked a parameter called ground_truth. Under another name, a missing one would score 0.
+    if truth is None and parameter.name != "ground_truth" and "None" not in types:
+        if parameter.default is Parameter.empty:
+            raise UnusableRow(f"the row has no ground_truth, which the function needs as {parameter.name}")
+        return parameter.default
+    return as_text(truth) if types - {"None"} == {"str"} and truth is not None else truth
 
 
 def _as_messages(prompt: Any) -> list[Any]:

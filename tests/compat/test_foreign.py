@@ -58,3 +58,13 @@ def test_relative_imports_work_without_running_the_package(repo):
     )
     with open_reward("trainer/scores/math.py:f", repo=repo.path) as reward:
         assert reward.score([ROW])[0].score == 0.5
+
+
+@pytest.mark.parametrize("signature", ["completions, solution, **kwargs", "output, gold: str"])
+def test_a_missing_reference_is_no_wrong_answer(repo, signature):
+    assert score(repo, f"def f({signature}): return [0.0]", {"solution_str": "42"}).error.kind == "invalid_row"
+
+
+def test_an_optional_reference_is_text_when_it_is_there(repo):
+    source = "def f(output, gold: str | None): return 0.5 if gold is None else output == gold"
+    assert [score(repo, source, row).score for row in (ROW, {"solution_str": "42"})] == [1.0, 0.5]
