@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import io
+import json
 import re
 import tokenize
 from collections.abc import Iterator
@@ -16,6 +17,7 @@ from osmosis_kit.repo.layout import walk
 _SDK_MODULES = {f"osmosis_ai{part}" for part in ("", ".utils", ".rubric_eval", ".rubric_types")}
 _DECORATORS = {"osmosis_reward", "osmosis_rubric"}
 _OUR_NAMES = _DECORATORS | {"evaluate_rubric", "MissingAPIKeyError", "ModelNotFoundError", "ProviderRequestError", "*"}
+_LENIENT_NAMES = {"ModelInfo", "RewardRubricRunResult", "ensure_api_key_available"}  # only in the module below
 _LENIENT = "osmosis_kit.compat.osmosis_ai"
 _SDK = r"(?i:osmosis[-_.]ai)"
 _REQUIREMENT = rf"{_SDK}(?:\s*\[[^\]\n]*\])?(?![\w.-])"
@@ -68,7 +70,8 @@ def _plan_module(plan: Migration, path: Path, name: str) -> None:
     except (SyntaxError, ValueError) as error:
         plan.remarks.append(f"{name}:{getattr(error, 'lineno', None) or 1} is not valid Python, and is left as it is.")
         return
-    if foreign := sorted(set(_names_we_lack(tree))):
+    lacking = set(_names_we_lack(tree))
+    if foreign := sorted(lacking - _LENIENT_NAMES):
         plan.needs_sdk = True
         plan.remarks.append(f"{name} uses {', '.join(foreign)}, which only the SDK has, and is left as it is.")
         return
@@ -79,8 +82,18 @@ def _plan_module(plan: Migration, path: Path, name: str) -> None:
     if not classic:
         plan.remarks.append(f"{name} has a reward with another signature, so it keeps the SDK's lenient decorators.")
     after = _edited(text, [*_import_edits(tree, text, classic), *(_kwargs_edits(rewards) if classic else ())])
+    if lacking or not _compiles(after):  # **kwargs may have landed inside a default's brackets
+        after = _edited(text, list(_import_edits(tree, text, classic=False)))
     if after != text:
         plan.changes.append(Change(path, text, after, encoding))
+
+
+def _compiles(text: str) -> bool:
+    try:
+        compile(text, "", "exec", dont_inherit=True)
+    except SyntaxError:
+        return False
+    return True
 
 
 def _names_we_lack(tree: ast.AST) -> Iterator[str]:
@@ -144,7 +157,12 @@ def _edited(text: str, edits: list[_Edit]) -> str:
 
 
 def _plan_requirements(plan: Migration, path: Path, source: str) -> None:
-    text = path.read_bytes().decode("latin-1")  # every byte comes back as it was
+    data = path.read_bytes()
+    encoding = json.detect_encoding(data)  # PowerShell's `pip freeze >` is UTF-16
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError:
+        text = data.decode(encoding := "latin-1")  # every byte comes back as it was
     ours = f"osmosis-kit @ {source}"
     if "osmosis-kit @" in text:
         return
@@ -156,7 +174,8 @@ def _plan_requirements(plan: Migration, path: Path, source: str) -> None:
         if after != text and "hatchling" in text and "allow-direct-references" not in text:
             plan.remarks.append(f"{path.name}: Hatch needs allow-direct-references = true in [tool.hatch.metadata].")
     else:
-        pattern = rf"(?m)^(\xef\xbb\xbf)?([ \t]*{_REQUIREMENT}(?:[^\r\n]*\\\r?\n)*[^\r\n]*)"
-        after = re.sub(pattern, lambda m: (m[1] or "") + (f"{m[2]}\n{ours}" if plan.needs_sdk else ours), text)
+        pattern = rf"(?m)^[ \t]*{_REQUIREMENT}(?:[^\r\n]*\\\r?\n)*[^\r\n]*"
+        newline = "\r\n" if "\r\n" in text else "\n"
+        after = re.sub(pattern, lambda match: match[0] + newline + ours if plan.needs_sdk else ours, text)
     if after != text:
-        plan.changes.append(Change(path, text, after, "latin-1"))
+        plan.changes.append(Change(path, text, after, encoding))

@@ -98,6 +98,16 @@ def test_migrate_shows_the_diff_first_and_then_plain_python_works(sdk_repo):
             "from osmosis_ai import osmosis_reward\n@osmosis_reward\ndef f(messages): ...",
             "from osmosis_kit.compat.osmosis_ai import osmosis_reward\n@osmosis_reward\ndef f(messages): ...",
         ),
+        (
+            "a.py",
+            "from osmosis_ai import osmosis_reward\n@osmosis_reward\ndef f(solution_str, ground_truth, extra_info=(None)): ...",
+            "from osmosis_kit.compat.osmosis_ai import osmosis_reward\n@osmosis_reward\ndef f(solution_str, ground_truth, extra_info=(None)): ...",
+        ),
+        (
+            "a.py",
+            "from osmosis_ai.rubric_types import ModelInfo",
+            "from osmosis_kit.compat.osmosis_ai import ModelInfo",
+        ),
         ("requirements.txt", "rich\r\nOsmosis_AI==0.2.17  # sdk\r\n", f"rich\r\nosmosis-kit @ {SOURCE}\r\n"),
         ("pyproject.toml", "d = ['osmosis-ai', 'osmosis-ai-x']", f"d = [\"osmosis-kit @ {SOURCE}\", 'osmosis-ai-x']"),
         ("pyproject.toml", 'd = [\n "osmosis-ai"\n]', f'd = [\n "osmosis-kit @ {SOURCE}"\n]'),
@@ -115,3 +125,11 @@ def test_code_that_needs_the_real_sdk_keeps_it(repo):
     plan = plan_migration(repo.path, SOURCE)
     assert [change.after for change in plan.changes] == [f"osmosis-ai\nosmosis-kit @ {SOURCE}\n"]
     assert "RolloutAgentLoop" in plan.remarks[0]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_requirements_migrate_in_the_encoding_that_they_were_saved_in(tmp_path, encoding):
+    (tmp_path / "requirements.txt").write_bytes("osmosis-ai==0.2.17\r\n# café\r\n".encode(encoding))
+    [change] = plan_migration(tmp_path, SOURCE).changes
+    assert change.after == f"osmosis-kit @ {SOURCE}\r\n# café\r\n"
+    assert change.after.encode(change.encoding) == change.after.encode(encoding)
