@@ -17,6 +17,7 @@ from osmosis_kit.repo.workflow import workflow_files
 
 _PLACEHOLDER = "my-rewards"
 _SETUP_FILES = ("pyproject.toml", ".gitignore")
+_DATA = "data/answers.jsonl"
 _BUSY = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
 
 
@@ -48,6 +49,8 @@ def scaffold(root: Path, source: str | None, *, commit: bool = True, hook: bool 
     for path, text in {**files, **workflow_files(root, source)}.items():
         if os.path.lexists(path):
             done.kept.append(path)
+        elif obstacle := _obstacle(root, path):
+            done.remarks.append(f"{path.name} is left out, since {obstacle.name} is a link or a file, not a folder.")
         else:
             write_whole(path, text)
             done.created.append(path)
@@ -70,10 +73,17 @@ def _template_files(root: Path) -> dict[Path, str]:
     theirs = [name for name in reward_files(root) if texts.get(name) != (root / name).read_text("utf-8", "replace")]
     if theirs:  # samples beside real rewards would be published with them, and their names could clash
         texts = {name: texts[name] for name in _SETUP_FILES}
-        texts["pyproject.toml"] = re.sub(r"#.*\ndata = .*\n", "", texts["pyproject.toml"])
         if (root / "requirements.txt").exists():  # an empty list of dependencies would hide it
             texts["pyproject.toml"] = texts["pyproject.toml"][texts["pyproject.toml"].index("[tool.osmosis]") :]
+    if theirs or _obstacle(root, root / _DATA):
+        texts["pyproject.toml"] = re.sub(r"#.*\ndata = .*\n", "", texts["pyproject.toml"])
     return {root / name: text for name, text in texts.items()}
+
+
+def _obstacle(root: Path, path: Path) -> Path | None:
+    """What stands where a folder of `path` belongs. git commits nothing behind a link, such as one to shared data."""
+    folders = (folder for folder in path.parents if not root.is_relative_to(folder))
+    return next((folder for folder in folders if folder.is_symlink() or folder.is_file()), None)
 
 
 def _commit(git: Git, done: Scaffolded) -> str:

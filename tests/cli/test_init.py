@@ -47,3 +47,13 @@ def test_a_folder_of_a_monorepo_joins_it_unless_it_is_ignored(repo):
     assert not (repo.path / "ml/rewards/.git").exists()
     assert "ml/rewards/reward_fn/answer.py" in repo.git("ls-files")
     assert (repo.path / "scratch/try/.git").is_dir()
+
+
+def test_nothing_is_written_through_a_link_or_below_a_file(repo, tmp_path):
+    (tmp_path / "shared").mkdir()
+    (repo.path / "data").symlink_to(tmp_path / "shared")
+    repo.write("tests", "a script")
+    done = scaffold(repo.path, None)
+    assert done.commit and len(done.remarks) == 2
+    assert not any((tmp_path / "shared").iterdir())
+    assert load_settings(repo.path).data is None
