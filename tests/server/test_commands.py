@@ -30,7 +30,7 @@ def test_the_same_commands_on_either_platform(run, repo, remote, monkeypatch, tm
         if remote:
             monkeypatch.setenv("OSMOSIS_HOME", str(tmp_path / "client"))
             run("login", server.url, "--token", "wrong", status=2)
-            run("login", server.url, stdin=server.token + "\n")
+            run("login", server.url, stdin=f"\ufeff{server.token}\r\n")
             assert (data_home() / "login.json").stat().st_mode & 0o077 == 0
         first = constant(repo, 0.5)
         assert "Nothing is live" in run("status").stdout
@@ -62,9 +62,16 @@ def test_the_same_commands_on_either_platform(run, repo, remote, monkeypatch, tm
         assert not remote or not (data_home() / "platform").exists()
 
 
+def test_a_misplaced_secret_is_neither_shown_nor_stored(run):
+    for words in (["KEY", "sk-0123456789"], ["KEY=sk-0123456789"]):
+        assert "sk-0123456789" not in run("secrets", "set", *words, "--project=demo", status=2).output
+    assert "--project" in run("secrets", "set", "KEY", stdin="value", status=2).stderr
+    assert json.loads(run("status", "--all", "--format=json").stdout) == {"projects": []}
+
+
 def test_backup_and_restore(run, tmp_path, monkeypatch):
     run("backup", str(tmp_path / "backup"), status=2)
-    run("secrets", "set", "KEY", stdin="value")
+    run("secrets", "set", "KEY", "--project=demo", stdin="value")
     run("backup", str(tmp_path / "backup"))
     run("backup", str(tmp_path / "backup"), status=2)
     monkeypatch.setenv("OSMOSIS_HOME", str(tmp_path / "new"))

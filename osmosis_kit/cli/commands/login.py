@@ -40,7 +40,9 @@ def command(url: str | None, token: str | None, forget: bool, root: Path) -> Non
 
 
 def _ask() -> str:
-    return click.prompt("Token", hide_input=True, err=True) if sys.stdin.isatty() else sys.stdin.readline()
+    if sys.stdin.isatty():
+        return click.prompt("Token", hide_input=True, err=True)
+    return sys.stdin.buffer.readline(4096).decode("utf-8-sig", "replace")
 
 
 def _warn(url: str) -> None:

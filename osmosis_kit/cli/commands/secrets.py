@@ -23,15 +23,20 @@ def command() -> None:
 
 
 @command.command("set")
-@click.argument("name")
+@click.argument("words", metavar="NAME", nargs=-1, required=True)  # click would print a stray word, the value
 @click.option("--from-env", is_flag=True, help="Take the value from your own variable of that name.")
 @project_options
-def set_secret(platform: Platform, project: str, root: Path, name: str, from_env: bool) -> None:
+def set_secret(platform: Platform, project: str, root: Path, words: tuple[str, ...], from_env: bool) -> None:
     """Store a secret. The value comes from standard input or a prompt, and so stays out of your shell's history."""
     from osmosis_kit.platform.names import check_secret
+    from osmosis_kit.repo.layout import is_repository
 
-    if "=" in name:
+    name, *more = words
+    if more or "=" in name:
         raise click.UsageError("Give the name alone, and the value on standard input or with --from-env.")
+    # A secret makes its project, which would be named after whatever folder this is.
+    if click.get_current_context().params["project"] is None and not is_repository(root):
+        raise click.UsageError("This is not a reward repository. Name the project with --project.")
     value = os.environ.get(check_secret(name), "") if from_env else _read_value(check_secret(name))
     if not value:
         raise click.UsageError(f"${name} is not set." if from_env else "No value came on standard input.")
