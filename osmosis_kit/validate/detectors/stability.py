@@ -38,7 +38,7 @@ def find(study: Study) -> Iterator[Finding]:
 def _processes(study: Study) -> int:
     """Each further process halves the chance of missing an order between two items."""
     names = study.facts.names
-    return 4 if "hash" in names or (names & {"set", "frozenset"} and names & {"pop", "iter"}) else 1 + _orders(names)
+    return 6 if "hash" in names or (names & {"set", "frozenset"} and names & {"pop", "iter"}) else 1 + _orders(names)
 
 
 def _orders(names: set[str]) -> bool:

@@ -137,6 +137,8 @@ class Reading:
                 names.append(node.id if isinstance(node, ast.Name) else node.attr)
             elif isinstance(node, (ast.Set, ast.SetComp)):
                 names.append("set")
+            elif isinstance(node, ast.Call) and _takes_a_set_in_order(node):
+                names.append("iter")
             elif isinstance(node, (ast.Import, ast.ImportFrom)):
                 names += [getattr(node, "module", None) or alias.name for alias in node.names]
             pending += reversed(self._take_literal(node, namespace))
@@ -168,6 +170,15 @@ class Reading:
             self._visit(text)
             return [child for child in children if not isinstance(child, ast.Constant)]
         return children
+
+
+def _takes_a_set_in_order(call: ast.Call) -> bool:
+    name = getattr(call.func, "id", None) or getattr(call.func, "attr", None)
+    keyed = name in ("max", "min", "sorted") and any(keyword.arg == "key" for keyword in call.keywords)
+    sets = (
+        isinstance(a, (ast.Set, ast.SetComp)) or getattr(getattr(a, "func", 0), "id", "") == "set" for a in call.args
+    )
+    return (keyed or name in ("list", "tuple", "join", "zip", "enumerate")) and any(sets)
 
 
 def _text_of(node: ast.AST, namespace: dict[str, Any]) -> str | None:
