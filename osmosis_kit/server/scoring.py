@@ -48,6 +48,8 @@ async def score_rows(
     size: int = 0,
     params: dict[str, Any] | None = None,
     timeout: float | None = None,
+    *,
+    is_traffic: bool = True,
 ) -> tuple[str, list[Result]]:
     """Score for any route, within the project's limits. `size` is the request's, in bytes. Returns the commit too."""
     service, project, started = call.service, call.project, perf_counter()
@@ -61,7 +63,8 @@ async def score_rows(
         with service.pools.lease(key) as opening:
             scorer = await _while_wanted(call, opening)
             results = await _while_wanted(call, scorer.submit(rows))
-    service.meter.note_results(project, scorer.info, results, perf_counter() - started)
+    if is_traffic:
+        service.meter.note_results(project, scorer.info, results, perf_counter() - started)
     return commit, results
 
 

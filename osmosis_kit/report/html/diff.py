@@ -40,7 +40,7 @@ def _add_rows(table: Table, scored: Scored, reward: Data, *, named: bool) -> Non
     for number, (row, new) in enumerate(zip(scored.rows, scored.after, strict=True), 1):
         old = scored.before[number - 1] if scored.before else None
         cells = {"row": number, "reward": scored.name if named else None, **row_cells(row), "after": score_cell(new)}
-        tags, parts = ["new reward"], [*row_parts(row), *result_parts(new, "after: ")]
+        tags, parts = ["new reward"], list(row_parts(row))
         if old:
             change = row_change(old, new)
             tags = [CHANGED, _words(change)] if change else ["still failing" if new.error else "unchanged"]
@@ -48,27 +48,28 @@ def _add_rows(table: Table, scored: Scored, reward: Data, *, named: bool) -> Non
             if change and old.score is not None and new.score is not None:
                 cells["change"] = new.score - old.score
             parts += (part._replace(column=None) for part in result_parts(old, "before: "))
+        parts += result_parts(new, "after: ")
         table.add(cells, tags + ([ranking[number]] if number in ranking else []), parts)
 
 
-def _plots(scored: Scored, reward: Data) -> list[plots.Plot | None]:
+def _plots(scored: Scored, reward: Data) -> list[plots.Drawing]:
     if reward["status"] in ("unchanged", "not_run"):
         return []
     sides = [("before", scored.before, "second"), ("after", scored.after, "first")]
     series = [plots.Series(name, [result.score for result in side], tone) for name, side, tone in sides if side]
-    drawn = [plots.compared("Rows by score", "score", series)]
+    drawn: list[plots.Drawing] = [plots.compared("Rows by score", "score", series)]
     if reward["changed"]:
         counts = {kind: reward[kind] for kind in CHANGES if reward[kind] or kind in ("up", "down")}
-        drawn.append(_counts("Rows that changed", "rows", reward["rows"], counts))
+        drawn.append(_counts("Rows that changed", reward["rows"], counts))
     if (groups := reward["groups"]) and groups["changed"]:
         counts = {kind: groups[kind] for kind in KINDS}
-        drawn.append(_counts("Groups that rank differently", "groups", groups["total"], counts))
+        drawn.append(_counts("Groups that rank differently", groups["total"], counts))
     return drawn
 
 
-def _counts(title: str, unit: str, total: int, counts: Mapping[str, int]) -> plots.Plot:
-    series = [plots.Series(unit, list(counts.values()))]
-    return plots.columns(title, f"of {total:,} {unit}", list(map(_words, counts)), series)
+def _counts(title: str, total: int, counts: Mapping[str, int]) -> plots.Breakdown:
+    parts = [(_words(kind), number, "bad" if kind == "newly_failing" else "first") for kind, number in counts.items()]
+    return plots.Breakdown(title, f"of {total:,}", total, parts)
 
 
 def _words(name: str) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 from osmosis_kit.files import write_whole
 from osmosis_kit.report.html import plots
 from osmosis_kit.report.html.rendering import document
-from osmosis_kit.report.html.score import ScoredRows, unscored_plot
+from osmosis_kit.report.html.score import ScoredRows, outcomes
 from osmosis_kit.results import Result
 
 Record = Mapping[str, Any]
@@ -20,7 +20,7 @@ _TONES = {"model": "first", "baseline": "second"}
 def write_eval_report(path: Path, summary: Record, rows: Iterable[Record]) -> None:
     """`summary` and `rows` are those of a run's folder."""
     sides = {"model": summary, **({"baseline": summary["baseline"]} if summary.get("baseline") else {})}
-    marks = {name: reward["pass_threshold"] for name, reward in summary["rewards"].items()}
+    marks = {name: (reward["agreement"] or {}).get("pass_mark", 0.5) for name, reward in summary["rewards"].items()}
     flat = {
         (side, name, prompt["row"])
         for side, figures in sides.items()
@@ -28,7 +28,7 @@ def write_eval_report(path: Path, summary: Record, rows: Iterable[Record]) -> No
         for prompt in reward["flat_prompts"]
     }
     scores: dict[tuple[str, str], list[float]] = defaultdict(list)
-    with ScoredRows(path, marks, first=["side"]) as table:
+    with ScoredRows(path, marks, first=["side"], last=["tokens", "tool calls"]) as table:
         for row in rows:
             about, results = row["eval"], [Result.from_dict(row["results"][name]) for name in marks]
             for name, result in zip(marks, results, strict=True):
@@ -53,19 +53,24 @@ def _add(table: ScoredRows, row: Record, results: list[Result], tags: list[str],
     table.add_scored({key: value for key, value in row.items() if key not in ("eval", "results")}, results, cells, tags)
 
 
-def _plots(name: str, sides: Record, scores: Mapping[tuple[str, str], list[float]]) -> list[plots.Plot | None]:
+def _plots(name: str, sides: Record, scores: Mapping[tuple[str, str], list[float]]) -> list[plots.Drawing]:
     ours = sides["model"]["rewards"][name]
     by_side = [plots.Series(side, scores[name, side], _TONES[side]) for side in sides]
-    drawn = [plots.compared("Samples by score", "score", by_side)]
+    drawn: list[plots.Drawing] = [plots.compared("Samples by score", "score", by_side)]
     if ks := list(ours["pass_at_k"]):
         series = [
             plots.Series(side, [figures["rewards"][name]["pass_at_k"].get(k) for k in ks], _TONES[side])
             for side, figures in sides.items()
         ]
         axis = f"k; a sample passes with a score of {ours['pass_threshold']:g}"
-        drawn.append(plots.columns("Pass@k", axis, ks, series, plots.percent))
+        drawn.append(plots.columns("Pass@k", axis, ks, series))
     if pairs := (sides["model"].get("comparison") or {}).get(name):
-        outcomes = ["wins", "ties", "losses"]
-        series = [plots.Series("prompts", [pairs[outcome] for outcome in outcomes])]
-        drawn.append(plots.columns("Prompts against the baseline", "by each prompt's mean score", outcomes, series))
-    return [*drawn, unscored_plot(ours) if ours["failed"] or ours["skipped"] else None]
+        counts = [
+            ("wins", pairs["wins"], "first"),
+            ("ties", pairs["ties"], "plain"),
+            ("losses", pairs["losses"], "second"),
+        ]
+        drawn.append(
+            plots.Breakdown("Against the baseline", f"of {pairs['prompts']:,} prompts", pairs["prompts"], counts)
+        )
+    return [*drawn, outcomes(ours)]

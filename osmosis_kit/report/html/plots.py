@@ -50,6 +50,18 @@ class Plot:
     lines: list[tuple[str, str]] = field(default_factory=list)  # a tone, and its vertices
 
 
+class Breakdown(NamedTuple):
+    """Named counts as bars whose full width is `total`, so that one failure in thousands looks like one."""
+
+    title: str
+    x_label: str
+    total: int
+    counts: Sequence[tuple[str, int, str]]  # each with its tone
+
+
+Drawing = Plot | Breakdown | None
+
+
 def percent(value: float) -> str:
     return f"{value * 100:.4g}%"
 
@@ -61,28 +73,30 @@ def bars(
     spans: Sequence[Span],
     names: Sequence[str],
     series: Sequence[Series],
-    label: Label | None = None,
+    *,
+    shares: bool = False,
 ) -> Plot:
-    """The series stand side by side within each span. Without a `label`, the values are counts."""
+    """The series stand side by side within each span. The values are counts, or else `shares` of 1."""
     tallest = max((value or 0 for each in series for value in each.values), default=0)
-    plot = Plot(title, x_label, x, number_axis(0, tallest, whole=label is None, label=label), series)
+    label = percent if shares else figure
+    plot = Plot(
+        title, x_label, x, number_axis(0, 1, label=percent) if shares else number_axis(0, tallest, whole=True), series
+    )
     for place, each in enumerate(series):
         for (low, high), name, value in zip(spans, names, each.values, strict=True):
             if value:
                 room = max(x.at(high) - x.at(low), 0.5)
                 width, height = 0.88 * room / len(series), max(plot.y.at(value), 1.0)  # one row in a million shows
-                left, tip = x.at(low) + 0.06 * room + place * width, f"{name}: {(label or figure)(value)} {each.name}"
+                left, tip = x.at(low) + 0.06 * room + place * width, f"{name}: {label(value)} {each.name}"
                 plot.bars.append(Mark(each.tone, tip, round(left, 2), round(100 - height, 2), round(width, 2), height))
     return plot
 
 
-def columns(
-    title: str, x_label: str, names: Sequence[str], series: Sequence[Series], label: Label | None = None
-) -> Plot:
-    """Bars over categories."""
-    every = -(-len(names) // 6)
+def columns(title: str, x_label: str, names: Sequence[str], series: Sequence[Series]) -> Plot:
+    """Shares over categories, on an axis that reaches 100%."""
+    every = -(-len(names) // 10)
     x = Axis(0, len(names), [(place + 0.5, name) for place, name in enumerate(names) if not place % every])
-    return bars(title, x_label, x, [(n + 0.15, n + 0.85) for n in range(len(names))], names, series, label)
+    return bars(title, x_label, x, [(n + 0.15, n + 0.85) for n in range(len(names))], names, series, shares=True)
 
 
 def histogram(title: str, x_label: str, bins: Sequence[Span], series: Sequence[Series]) -> Plot:

@@ -71,7 +71,9 @@ def share(value: float | None) -> str:
     """Only none is 0%, and only all is 100%."""
     if value is None:
         return "–"
-    return "<0.1%" if 0 < value < 0.0005 else ">99.9%" if 0.9995 <= value < 1 else f"{value:.1%}".replace(".0%", "%")
+    if 0 < value < 0.0001 or 0.9999 < value < 1:
+        return "<0.01%" if value < 0.5 else ">99.99%"
+    return f"{value * 100:.{1 if 0.01 <= value <= 0.99 else 2}f}".rstrip("0").rstrip(".") + "%"
 
 
 def count(number: int, noun: str = "") -> str:

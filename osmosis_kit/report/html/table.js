@@ -64,12 +64,12 @@ function textOf(column, texts) {
 // An answer keeps its end, which is where the result usually is.
 function excerpt(text, isAnswer) {
   const [start, end] = isAnswer ? [50, 70] : [42, 0];
-  const cut = text.length > start + end + 3 ? `${text.slice(0, start)} … ${text.slice(text.length - end)}` : text;
-  return cut.replace(/\s+/g, " ");
+  if (text.length <= start + end + 3) return text;
+  return `${text.slice(0, start).replace(/\s\S{0,12}$/, "")} … ${text.slice(text.length - end).replace(/^\S{0,12}\s/, "")}`;
 }
 
 function figure(value) {
-  return Number.isInteger(value) ? String(value) : String(Number(value.toPrecision(4)));
+  return String(Number.isInteger(value) ? value : Number(value.toPrecision(4)));
 }
 
 // Numbers come before words, and whichever way the order runs, an empty cell comes last.
@@ -182,7 +182,7 @@ class View {
     opener.setAttribute("aria-expanded", "false");
     opener.setAttribute("aria-label", `Row ${row.cells[0]} in full`);
     line.appendChild(element("td", "number")).append(opener);
-    line.append(...this.columns.slice(1).map((column) => this.cell(column, row, texts)));
+    for (const column of this.columns.slice(1)) line.appendChild(this.cell(column, row, texts)).dataset.name = column.name;
     line.addEventListener("click", (event) => {
       if (event.target !== opener && String(getSelection())) return;
       const open = opener.getAttribute("aria-expanded") === "true";
@@ -197,7 +197,7 @@ class View {
     if (column.kind === "text") {
       const part = textOf(column, texts);
       const cell = element("td", `text ${column.name}${part?.[2] === "error" ? " bad" : ""}`);
-      cell.append(element("div", "", part ? excerpt(part[1], column.name === "answer") : ""));
+      if (part) cell.append(element("div", "", excerpt(part[1], column.name === "answer")));
       return cell;
     }
     const value = row.cells[column.place] ?? "";

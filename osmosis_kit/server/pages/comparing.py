@@ -58,7 +58,7 @@ def _dataset(root: Path, most: int) -> tuple[list[Any], str]:
         if path.resolve().is_relative_to(root):
             rows = list(islice(read_rows(path), most + 1))
             part = f"the first {most:,} rows of " if len(rows) > most else ""
-            return rows[:most], f"{examples}, after {part}{path.resolve().relative_to(root)}."
+            return rows[:most], f"{examples} and {part}{path.resolve().relative_to(root)}."
     return [], f"{examples}: the configured dataset is not a readable file of this release."
 
 
