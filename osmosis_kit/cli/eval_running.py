@@ -101,7 +101,9 @@ def carry_out(
 
 def _open(plan: Plan, root: Path, name: str, stack: ExitStack) -> Reward:
     address = address_of(name, plan.search_path)
-    engine = plan.model_dump(include={"workers", "timeout", "memory_mb", "concurrency", "params"})
+    engine = plan.model_dump(
+        include={"workers", "ray", "timeout", "memory_mb", "concurrency", "params"}, exclude_none=True
+    )
     return versioned(plan, root, name, address, stack.enter_context(open_reward(address, repo=root, **engine)))
 
 

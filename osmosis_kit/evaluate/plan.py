@@ -57,6 +57,7 @@ class Plan(Table):
     params: dict[str, Any] = Field(default_factory=dict)
     pass_threshold: float | None = None
     workers: Count | None = None
+    ray: str | None = None
     timeout: Seconds | None = None
     memory_mb: int | None = Field(None, ge=0)
     judge: Model | None = None
