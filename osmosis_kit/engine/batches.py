@@ -39,6 +39,7 @@ class Job:
         self.rows = rows
         self.future: Future[list[Result]] = Future()
         self.strikes: dict[int, int] = {}  # by row: deaths that may or may not have been its doing
+        self.suspects: set[int] = set()  # rows that travel alone, so that the next death tells which it was
         self._results: list[Any] = [None] * len(rows)
         self._left = len(rows)
         self._finish = finish
@@ -114,10 +115,20 @@ class Backlog:
         (self.spans.appendleft if first else self.spans.append)(span)
         self.size += span.stop - span.start
 
+    def fail(self, error: RowError) -> None:
+        while self.spans:
+            self.spans.popleft().fail(error)
+        self.size = 0
+
     def take(self, most: int) -> list[Span]:
-        taken = []
+        taken: list[Span] = []
         while most and self.spans:
-            job, start, stop = self.spans.popleft()
+            job, start, stop = self.spans[0]
+            if start in job.suspects:
+                if taken:
+                    break
+                most = 1
+            self.spans.popleft()
             self.size -= stop - start
             if not job.future.done():
                 cut = min(stop, start + most)

@@ -133,7 +133,11 @@ class Dispatcher:
         error = post_mortem(hand.child, verdict, self._root, family.secrets)
         certain = cursor > 0 and (family.alive or verdict is not None)
         if cursor <= 0 and hand.batches and not hand.leaving:
-            cursor = hand.batches[0].first + 1  # it died between rows, which must not go on for ever
+            # It died between rows: from outside, or of harm that some row of this batch had done.
+            for job, start, stop in hand.batches[0].spans:
+                job.suspects.update(range(start, stop))
+            if hand.batches[0].size == 1:
+                cursor = hand.batches[0].first + 1
         for batch in reversed(hand.batches):
             index = cursor - batch.first - 1
             blamed = next(batch.between(index, index + 1), None) if index >= 0 else None
@@ -162,8 +166,7 @@ class Dispatcher:
         self._fail_backlog(failure)
 
     def _fail_backlog(self, why: str) -> None:
-        for span in self._backlog.take(self._backlog.size):
-            span.fail(RowError("crash", f"no worker could be started: {why}"))
+        self._backlog.fail(RowError("crash", f"no worker could be started: {why}"))
 
     def _feed(self) -> None:
         crew, backlog, most = self._crew, self._backlog, self._most_workers()

@@ -124,3 +124,9 @@ def test_a_worker_killed_while_idle_costs_no_row(pool):
 def test_a_row_that_kills_the_template_fails_alone(pool):
     body = "if solution_str == 'x': os.kill(os.getppid(), signal.SIGKILL); time.sleep(99)\nreturn 1.0"
     assert outcomes(pool(body, prelude=PRELUDE, workers=1).score(rows(1, "x", 2))) == [1.0, "crash", 1.0]
+
+
+def test_a_row_that_leaves_its_worker_unable_to_reply_fails_alone(pool):
+    reward = pool("if solution_str == 'x': os.closerange(3, 200)\nreturn 1.0", prelude=PRELUDE, workers=1)
+    reward.score(rows(*range(500)))  # so that the next rows share a batch
+    assert outcomes(reward.score(rows(*"111x11"))) == [1.0, 1.0, 1.0, "crash", 1.0, 1.0]

@@ -204,3 +204,15 @@ def test_the_default_worker_count_respects_a_cgroup(repo, files, limited):
 def test_a_senseless_limit_is_refused(limit):
     with pytest.raises(ConfigError):
         Limits(**limit)
+
+
+def test_a_caller_may_have_many_files_open(repo):
+    repo.reward("one", "return 1.0")
+    text = """
+        import os, resource
+        resource.setrlimit(resource.RLIMIT_NOFILE, (2000, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
+        held = [os.dup(1) for _ in range(1100)]
+        print(open_reward("one").score([{"solution_str": "", "ground_truth": ""}]))
+    """
+    with script(repo, text) as parent:
+        assert parent.stdout.read() == "[Result(score=1.0)]\n"

@@ -1,6 +1,7 @@
 """How a row becomes a call, and a return value a result."""
 
 import asyncio
+import gc
 import itertools
 import json
 import threading
@@ -110,6 +111,13 @@ def test_threads_get_their_own_results(pool):
     reward = pool("return float(solution_str)")
     with ThreadPoolExecutor(16) as threads:
         assert list(threads.map(lambda n: reward.score(rows(n))[0].score, range(500))) == list(range(500))
+
+
+def test_a_huge_job_keeps_each_score_with_its_id(pool):
+    batch = [rows(n, id=n)[0] for n in range(40_000)]
+    results = pool("return float(solution_str)").score(batch)
+    assert [(result.id, result.score) for result in results] == [(n, n) for n in range(40_000)]
+    assert gc.isenabled()
 
 
 def test_a_stream_reads_only_a_little_ahead(pool):

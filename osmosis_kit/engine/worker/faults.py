@@ -36,15 +36,19 @@ def place(error: BaseException, root: Path | None) -> dict[str, Any]:
     return {}
 
 
+def text_of(error: BaseException) -> str:
+    try:
+        return str(error.msg if isinstance(error, SyntaxError) else error)
+    except Exception:  # __str__ is the user's code too
+        return ""
+
+
 def _message(error: BaseException) -> str:
     if isinstance(error, SystemExit):
         return f"the code called exit({error.code!r})"
     if isinstance(error, OsmosisError):
         return error.message
-    try:
-        text = error.msg if isinstance(error, SyntaxError) else str(error)
-    except Exception:
-        text = ""
+    text = text_of(error)
     return f"{type(error).__name__}: {text}" if text else type(error).__name__
 
 
@@ -70,6 +74,8 @@ def import_problem(error: BaseException, root: Path | None) -> dict[str, Any]:
         hint = error.hint
     elif isinstance(error, ModuleNotFoundError):
         hint = f"Install {str(error.name).partition('.')[0]}, and list it under dependencies in pyproject.toml."
+    elif isinstance(error, (SyntaxError, ValueError)) and "null bytes" in text_of(error):
+        hint = "The file looks like UTF-16. Save it as UTF-8."
     elif isinstance(error, SystemExit):
         hint = 'Put code that runs as a script under `if __name__ == "__main__":`.'
     return {

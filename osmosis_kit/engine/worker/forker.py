@@ -52,9 +52,12 @@ class Forker:
 
     def serve(self) -> None:
         """Returns when the parent has gone, having killed every child."""
+        events = select.poll()  # select() fails on a descriptor above 1023, and ours keeps the parent's number
+        events.register(self.channel, select.POLLIN)
+        events.register(self._ended, select.POLLIN)
         try:
             while self.wanted():
-                ready = select.select([self.channel.fileno(), self._ended], [], [], 0.25)[0]
+                ready = dict(events.poll(250))
                 if self._ended in ready:
                     os.read(self._ended, 4096)
                     self._reap()

@@ -90,7 +90,7 @@ def _defined_in(module: ModuleType, file: Path) -> list[tuple[str, Callable[...,
     for name, line, decorated in _bindings(ast.parse(file.read_bytes())):
         value = values.get(name)
         # A second decorated function of one name has replaced the first, which the parent reports.
-        if value is not None and not name.startswith("_") and (decorated or id(value) not in seen):
+        if value is not None and (decorated or (id(value) not in seen and not name.startswith("_"))):
             seen.add(id(value))
             found.append((name, value, line))
     return found

@@ -19,7 +19,7 @@ from osmosis_kit import usage
 from osmosis_kit.contract import checked_score, checked_scores
 from osmosis_kit.engine import wire
 from osmosis_kit.engine.worker.calling import Arguments, Caller
-from osmosis_kit.engine.worker.faults import row_error
+from osmosis_kit.engine.worker.faults import row_error, text_of
 from osmosis_kit.engine.worker.slate import Slate
 from osmosis_kit.errors import UnusableRow
 from osmosis_kit.redact import redact, secrets
@@ -57,10 +57,10 @@ class Worker:
             scores, details = self._score(self._caller.arguments(rows, columns), slate, first, started + _LONGEST_BATCH)
             if os.getpid() != pid:
                 return  # the reward forked, and this is the copy
+            slate.words[wire.CURSOR] = 0
             signal.alarm(0)  # one that was left running would kill us between batches
             head = wire.REPLY.pack(len(scores), monotonic() - started, self._spent)
             tail = json.dumps(details, default=repr).encode() if details else b""
-            slate.words[wire.CURSOR] = 0
             channel.sendall(wire.frame(head + array("d", scores).tobytes() + tail))
 
     def _score(
@@ -121,7 +121,7 @@ class Worker:
 
     def _raised(self, error: BaseException, slate: Slate) -> dict[str, Any]:
         if isinstance(error, Skip):
-            return {"skipped": redact(str(error), self._secrets) or "skipped"}
+            return {"skipped": redact(text_of(error), self._secrets) or "skipped"}
         if isinstance(error, MemoryError):
             self._spent = True  # what it took may still be held, and would fail the next row
             _lift_memory_cap()
