@@ -93,6 +93,10 @@ class _Convention:
             value = value[0]
             if value is None and self.trl:
                 raise Skip("the function returned None, which TRL reads as not applicable")
+        if hasattr(value, "is_score_valid") or (isinstance(value, Mapping) and "is_score_valid" in value):
+            from osmosis_kit.compat.reward_kit.adapting import as_score
+
+            return as_score(value)
         if isinstance(value, Mapping) and "score" in value:
             return Score(value["score"], metrics=dict(_numbers(value)))
         if isinstance(value, (tuple, list)) and value:  # verl takes the first

@@ -117,7 +117,11 @@ def _failure(study: Study, outcome: Outcome) -> Finding:
     message = error.message.partition(". " if error.kind == "invalid_score" else ", stuck at")[0][:300]
     named = f"{message} {'SystemExit' * ('called exit' in message)}"
     hint = next((hint for sign, hint in _HINTS.items() if sign in named), "")
-    return study.finding(FAILURE_CHECKS.get(error.kind, "crash"), message, outcome, hint=hint)
+    finding = study.finding(FAILURE_CHECKS.get(error.kind, "crash"), message, outcome, hint=hint)
+    if message.startswith("is_score_valid is False"):  # reward-kit's way to decline a row on purpose
+        hint = "Such a row gets an error and no score. If the reply is merely bad, return a low score."
+        return replace(finding, severity="warning", hint=hint)
+    return finding
 
 
 def _same_failure(one: Outcome, other: Outcome) -> bool:
