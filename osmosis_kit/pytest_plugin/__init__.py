@@ -6,6 +6,7 @@ pytest loads this in every project of the environment, so it imports little unti
 from __future__ import annotations
 
 import sys
+from collections.abc import Generator
 from pathlib import Path
 
 import pytest
@@ -49,6 +50,22 @@ def pytest_configure(config: pytest.Config) -> None:
 def pytest_collectstart(collector: pytest.Collector) -> None:
     if isinstance(collector, pytest.Directory) and is_repository(collector.path):
         _enter(collector.path)  # it lies below where pytest started, as in a monorepo
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(
+    collector: pytest.Collector,
+) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
+    """The Osmosis SDK's users test with a plain script, whose `sys.exit` would end pytest itself."""
+    try:
+        return (yield)
+    except SystemExit as ending:
+        if not is_repository(find_root(collector.path.parent)):
+            raise
+        message = f"it ran as a script, and called exit({ending.code!r})"
+        if ending.code:
+            return pytest.CollectReport(collector.nodeid, "failed", message, [])
+        return pytest.CollectReport(collector.nodeid, "skipped", (str(collector.path), 1, message), [])
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:

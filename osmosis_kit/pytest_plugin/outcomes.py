@@ -16,12 +16,13 @@ from pathlib import Path
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 
+from osmosis_kit.errors import ConfigError
 from osmosis_kit.redact import redact
 
 if TYPE_CHECKING:
     import pytest
 
-_NO_TESTS = 5
+_USAGE, _NO_TESTS = 4, 5
 _MOST_CHARACTERS = 4000
 
 
@@ -64,11 +65,16 @@ def run_tests(root: Path, timeout: float, arguments: tuple[str, ...] = ()) -> di
     with tempfile.TemporaryDirectory(prefix="osmosis-") as scratch:
         log, output = Path(scratch, "log"), Path(scratch, "output")
         log.touch()
-        status = _run_pytest(root, ["--osmosis-log", str(log), *arguments], log, output, timeout)
+        # One word: pytest would take a second for a path to test, and look for its settings beside that.
+        options = [f"--osmosis-log={log}", "--continue-on-collection-errors"]
+        status = _run_pytest(root, [*options, *arguments], log, output, timeout)
         entries = [json.loads(line) for line in log.read_text("utf-8").split("\n")[:-1]]
         with output.open("rb") as file:
             file.seek(max(0, output.stat().st_size - _MOST_CHARACTERS))
             printed = file.read().decode(errors="replace").strip()
+    if arguments and status == _USAGE and "ERROR: " in printed:
+        hint = "The arguments of `osmosis test` go to pytest. To check one reward, run `osmosis validate NAME`."
+        raise ConfigError(f"pytest: {redact(printed.partition('ERROR: ')[2])}", hint=hint)
     cases = [entry for entry in entries if entry["outcome"] not in ("started", "finished")]
     finished = entries[-1:] == [{"outcome": "finished"}]
     if not finished or not (status in (0, _NO_TESTS) or any(case["outcome"] == "failed" for case in cases)):

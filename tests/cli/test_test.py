@@ -7,6 +7,7 @@ import time
 import psutil
 import pytest
 
+from osmosis_kit.errors import ConfigError
 from osmosis_kit.pytest_plugin.outcomes import run_tests
 
 EXAMPLES = """
@@ -104,3 +105,24 @@ def test_a_hanging_test_does_not_outlive_a_killed_command(repo):
                 return
             time.sleep(0.05)
         pytest.fail("pytest is still running")
+
+
+def test_the_repositorys_pytest_settings_apply(repo):
+    repo.write("pytest.ini", "[pytest]\npython_files = check_*.py")
+    repo.write("check_it.py", "def test_it(): assert False")
+    assert [case["name"] for case in run_tests(repo.path, 60)["cases"]] == ["check_it.py::test_it"]
+
+
+def test_a_script_or_a_broken_module_hides_no_other_test(repo):
+    repo.reward("match", MATCH)
+    sources = {"a": "raise SystemExit(0)", "b": "raise SystemExit(1)", "c": "import gone", "d": "def test_it(): pass"}
+    for name, source in sources.items():
+        repo.write(f"test_{name}.py", source)
+    cases = run_tests(repo.path, 60)["cases"]
+    assert [case["outcome"] for case in cases] == ["skipped", "failed", "failed", "passed"]
+    assert "called exit(1)" in cases[1]["message"]
+
+
+def test_an_argument_that_pytest_refuses_is_no_failed_test(repo):
+    with pytest.raises(ConfigError, match="not found: final_answer"):
+        run_tests(repo.path, 60, ("final_answer",))
