@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from osmosis_kit.errors import ConfigError
+from osmosis_kit.repo.layout import EXAMPLES_SUFFIX
 from osmosis_kit.results import InvalidRow, Result, Row
 from osmosis_kit.scoring.fingerprint import changes
 from osmosis_kit.scoring.lines import flushed, from_line, to_line
@@ -159,6 +160,8 @@ def _checksum(row: Row | InvalidRow) -> bytes:
 
 def refuse_overwriting_data(source: str, output: Path | None, *, piped: bool) -> None:
     """`output` is None for standard output, which a shell may have pointed at the data."""
+    if output and output.name.endswith(EXAMPLES_SUFFIX):
+        raise ConfigError("this names a reward's examples", path=output, hint="Write the results to another file.")
     with suppress(OSError):
         written = os.stat(1 if output is None else output)
         if not os.path.isfile(1 if output is None else output):
