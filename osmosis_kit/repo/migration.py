@@ -158,7 +158,7 @@ def _edited(text: str, edits: list[_Edit]) -> str:
 
 def _plan_requirements(plan: Migration, path: Path, source: str) -> None:
     data = path.read_bytes()
-    encoding = json.detect_encoding(data)  # PowerShell's `pip freeze >` is UTF-16
+    encoding: str = json.detect_encoding(data)  # PowerShell's `pip freeze >` is UTF-16
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError:
