@@ -70,7 +70,9 @@ class Exchange:
         self._request = request
         self._model = request.model
         self._key = key
-        self.url, self._headers = request.protocol.address(base_url_of(self._model), self._model, key)
+        base_url, mark, query = base_url_of(self._model).partition("?")  # Azure wants ?api-version=
+        url, self._headers = request.protocol.address(base_url.rstrip("/"), self._model, key)
+        self.url = url + mark + query
         self._connected = False
         # Self-hosted servers enforce a string's length; hosted providers may refuse a schema that has one.
         if request.schema and self.url.startswith("http://") and request.protocol is PROTOCOLS["openai"]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from difflib import get_close_matches
 from typing import Annotated, Any, Literal
 
@@ -15,6 +16,7 @@ from osmosis_kit.judges.providers import PROVIDERS, provider_named
 from osmosis_kit.redact import register
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+_SECRET_IN_QUERY = re.compile(r"[?&][\w-]*(?:key|token|secret|code|sig)=([^&]+)", re.IGNORECASE)
 
 
 class Model(Table):
@@ -61,7 +63,9 @@ def base_url_of(model: Model) -> str:
     url = url.strip().rstrip("/")
     if not url.startswith(("http://", "https://")):
         raise model.failure("the base URL does not start with http:// or https://", "Correct base_url.", fatal=True)
-    if url.count("/") == 2:  # these two are commonly given as a bare host
+    for secret in _SECRET_IN_QUERY.findall(url):  # errors name the address, and servers echo it
+        register(secret)
+    if url.count("/") == 2 and "?" not in url:  # these two are commonly given as a bare host
         url += {"azure": "/openai/v1", "ollama": "/v1"}.get(model.provider, "")
     return url
 

@@ -6,6 +6,8 @@ import os
 import ssl
 from collections.abc import Mapping
 from functools import lru_cache
+from http.client import parse_headers
+from io import BytesIO
 from typing import NamedTuple
 from urllib.parse import unquote
 from urllib.request import getproxies, proxy_bypass
@@ -16,6 +18,7 @@ from osmosis_kit.version import __version__
 
 MOST_BYTES = 32 * 2**20
 _HEADERS = {"Content-Type": "application/json", "User-Agent": f"osmosis-kit/{__version__}"}
+_first_user: dict[str, int] = {}  # by origin, the process that first sent through the pools that `prepare` made
 
 
 class Response(NamedTuple):
@@ -33,7 +36,7 @@ class NoResponse(Exception):
 def post(url: str, headers: Mapping[str, str], body: bytes, timeout: float) -> Response:
     """Redirects are not followed: they would carry the key to another host."""
     try:
-        response = _pools(url, os.getpid()).urlopen(
+        response = _own_pools(url).urlopen(
             "POST",
             url,
             body=body,
@@ -58,13 +61,23 @@ def post(url: str, headers: Mapping[str, str], body: bytes, timeout: float) -> R
 
 
 def prepare(url: str) -> None:
-    """Load the certificates and compile what the first request would. It opens no connection."""
-    _pools(url, os.getpid()).connection_from_url(url)
+    """Make all that the first request needs but its connection, for forks to inherit."""
+    _pools(_origin(url), None).connection_from_url(url)
+    parse_headers(BytesIO(b"Content-Type: application/json\r\n\r\n"))
+
+
+def _origin(url: str) -> str:
+    return "/".join(url.split("/", 3)[:3])
+
+
+def _own_pools(url: str) -> urllib3.PoolManager:
+    """A fork takes over pools that were never used. It must never write to its parent's sockets."""
+    origin, process = _origin(url), os.getpid()
+    return _pools(origin, None if _first_user.setdefault(origin, process) == process else process)
 
 
 @lru_cache(maxsize=64)
-def _pools(url: str, _process: int) -> urllib3.PoolManager:
-    """Keyed by process, so that a forked child never writes to its parent's sockets."""
+def _pools(url: str, _process: int | None) -> urllib3.PoolManager:
     target = urllib3.util.parse_url(url)
     context = _trusted() if target.scheme == "https" else None
     proxies = getproxies()

@@ -6,7 +6,8 @@ import codecs
 from contextlib import suppress
 
 from osmosis_kit.errors import JudgeError
-from osmosis_kit.judges import osmosis, transport  # noqa: F401
+from osmosis_kit.judges import osmosis, store, transport  # noqa: F401
+from osmosis_kit.judges.asking import fenced
 from osmosis_kit.judges.model import base_url_of
 from osmosis_kit.judges.parsing import read_verdict
 from osmosis_kit.judges.scales import rating_form
@@ -15,6 +16,7 @@ from osmosis_kit.judges.settings import judge_model
 
 def warm_up() -> None:
     codecs.lookup("idna")  # sockets import it on first use
-    read_verdict('{"score": 1}', rating_form(0.0, 1.0, False))
-    with suppress(JudgeError, OSError, ValueError):  # the first row reports it
+    read_verdict('{"score": 1}', rating_form(0.0, 1.0, False), fenced({"answer": ""}))
+    with suppress(JudgeError, OSError, RuntimeError, ValueError):  # the first row reports it
+        store.cache_path("", {})  # finding the user's cache folder takes an import
         transport.prepare(base_url_of(judge_model()))

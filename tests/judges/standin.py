@@ -100,7 +100,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        render = next((render for end, render in _ROUTES.items() if self.path.endswith(end)), None)
+        render = next((render for end, render in _ROUTES.items() if self.path.split("?")[0].endswith(end)), None)
         if render is None:
             return self.send(Fail(404, {"error": {"message": f"no route {self.path}"}}))
         headers = {name.lower(): value for name, value in self.headers.items()}

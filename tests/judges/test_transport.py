@@ -2,10 +2,11 @@ import shutil
 import socket
 import ssl
 import subprocess
+import sys
 
 import pytest
 
-from osmosis_kit.judges import transport
+from osmosis_kit.judges import Model, ProviderRequestError, chat, transport
 from tests.judges.standin import Fail, StandIn
 
 BODY = b'{"messages": []}'
@@ -66,3 +67,43 @@ def test_an_endless_reply_is_cut_off(server, monkeypatch):
     server.script(Fail(200, "x" * 5000))
     with pytest.raises(transport.NoResponse, match="larger than"):
         transport.post(f"{server.url}/v1/messages", {}, BODY, 60)
+
+
+def test_a_fork_inherits_prepared_pools_but_never_used_ones(monkeypatch):
+    url = "http://127.0.0.1:1/v1"
+    monkeypatch.setattr(transport, "_first_user", {})
+    transport.prepare(url)
+    monkeypatch.setattr(transport.os, "getpid", lambda: 1)
+    first = transport._own_pools(f"{url}/chat/completions")
+    assert len(first.pools) == 1
+    monkeypatch.setattr(transport.os, "getpid", lambda: 2)
+    assert transport._own_pools(url) is not first
+
+
+def test_a_first_request_after_preloading_imports_nothing(tmp_path):
+    script = """
+import sys
+from osmosis_kit import judges
+judges.preload()
+before = set(sys.modules)
+try:
+    judges.evaluate_rubric("Right?", "Yes.", {"provider": "openai", "model": "m", "max_retries": 0})
+except judges.ProviderRequestError:
+    pass
+print(sorted(set(sys.modules) - before))
+"""
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"http://127.0.0.1:{closed.getsockname()[1]}/v1"
+        env = {"HOME": str(tmp_path), "OPENAI_BASE_URL": address, "OPENAI_API_KEY": "sk-loopback-only"}
+        env |= {"OSMOSIS_RUN_DIR": str(tmp_path), "OSMOSIS_JUDGE_TIMEOUT": "5", "PYTHONDONTWRITEBYTECODE": "1"}
+        done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=env, capture_output=True, text=True)
+    assert done.stdout == "[]\n", done.stderr
+
+
+def test_a_base_urls_query_is_kept_and_a_key_in_it_is_not_repeated():
+    query = "?api-version=preview&api-key=query-0123456789"
+    with StandIn(lambda call: Fail(400, {"error": {"message": f"no use: {call.path}"}})) as server:
+        model = Model(model="m", base_url=server.env["OPENAI_BASE_URL"] + query, api_key="none", cache=False)
+        with pytest.raises(ProviderRequestError, match=r"/v1/chat/completions\?api-version=preview&api-key=.redacted"):
+            chat(model, [{"role": "user", "content": "Hello"}])
