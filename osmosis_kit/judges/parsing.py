@@ -18,13 +18,18 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from osmosis_kit.judges.failures import Unusable
+from osmosis_kit.judges.messages import as_text
 from osmosis_kit.judges.schemas import PROSE, schema_of
+from osmosis_kit.markup import THINKING_ENDS, THINKING_STARTS
 
 Form = TypeVar("Form", bound=BaseModel)
 
 MOST_MARKS = 500  # objects and tags in one reply; each costs a pass over it
-_THINKING = ("think", "thinking")
-_MARK = re.compile(r"""\{\s*["']|<(/?)([\w-]{1,64})>""")
+_LONGEST_MENDED = 20_000
+_STARTS_THINKING = re.compile(rf"\s*(?:{THINKING_STARTS})\s*", re.IGNORECASE)
+_MARK = re.compile(rf"""\{{\s*["']|({THINKING_ENDS})|<([\w-]{{1,64}})>""", re.IGNORECASE)
+_ESCAPE = re.compile(r'\\(["\\/bfnrt]|u[0-9a-fA-F]{4})?')
+_STRAY = "\uf8ff"  # stands in for a backslash that escapes nothing, and keeps every position as it is
 _FLAT_OBJECT = re.compile(r"\{[^{}]{1,20000}\}")
 _OPENS_WITH_PROSE = re.compile(rf'\{{\s*"({"|".join(PROSE)})"')
 _FENCE = re.compile(r"\w+-[0-9a-f]{12}")
@@ -66,9 +71,9 @@ def _scan(reply: str, fields: Collection[str], material: _Material) -> tuple[lis
     """The candidate verdicts after the last end of thinking, and the thinking."""
     objects: list[dict[str, Any]] = []
     tags: list[tuple[str, str]] = []
-    thought, doubt = "", "never stops thinking" if reply.lstrip().startswith(("<think>", "<thinking>")) else ""
+    thought, doubt = "", "never stops thinking" if _STARTS_THINKING.match(reply) else ""
     names = {name.lower(): name for name in (*PROSE, *fields)}
-    for name, value, start, end in _marks(reply, names.keys() - set(_THINKING)):
+    for name, value, start, end in _marks(reply, names.keys() - {"think", "thinking"}):
         if name == "/think":  # it may stand alone: some chat templates open the block in the prompt
             objects, tags, thought, doubt = [], [], reply[:start].strip(), ""
         elif not name and value is None:
@@ -83,17 +88,18 @@ def _scan(reply: str, fields: Collection[str], material: _Material) -> tuple[lis
         raise Unusable(f"the reply {doubt}")
     if _decides(dict(tags), fields):
         objects.append(_unambiguous(tags))
-    return objects, re.sub(r"^<think(ing)?>\s*", "", thought)
+    opening = _STARTS_THINKING.match(thought)
+    return objects, thought[opening.end() :] if opening else thought
 
 
 def _marks(reply: str, tags: Collection[str]) -> Iterator[tuple[str, Any, int, int]]:
     """(name, value, start, end) of each outermost tag in `tags`, object (no name) and end of thinking."""
     position, budget = 0, MOST_MARKS
     while mark := _MARK.search(reply, position):
-        position, closing, tag = mark.end(), mark[1], (mark[2] or "").lower()
-        if closing and tag in _THINKING:
+        position, tag = mark.end(), (mark[2] or "").lower()
+        if mark[1]:
             yield "/think", None, mark.start(), position
-        elif closing or (tag and tag not in tags and not _FENCE.fullmatch(tag)):
+        elif tag and tag not in tags and not _FENCE.fullmatch(tag):
             continue
         elif not tag:
             value, position = _object_at(reply, mark.start())
@@ -109,13 +115,29 @@ def _marks(reply: str, tags: Collection[str]) -> Iterator[tuple[str, Any, int, i
 def _object_at(reply: str, start: int) -> tuple[dict[str, Any] | None, int]:
     """The object that starts here, in JSON's spelling or in Python's, and where it ends."""
     try:
-        return json.JSONDecoder(strict=False, object_pairs_hook=_unambiguous).raw_decode(reply, start)
+        return _json_at(reply, start)
     except (json.JSONDecodeError, RecursionError):
         flat = _FLAT_OBJECT.match(reply, start)
     except ValueError as error:  # a key given twice, or a number of endless digits
         raise Unusable(str(error)[:80]) from None
     value = _literal(flat[0], False) if flat else None
     return (value, flat.end()) if flat and isinstance(value, dict) else (None, start + 1)
+
+
+def _json_at(reply: str, start: int) -> tuple[dict[str, Any], int]:
+    """A judge of mathematics writes LaTeX in its explanation, and rarely doubles the backslashes."""
+    try:
+        return json.JSONDecoder(strict=False, object_pairs_hook=_unambiguous).raw_decode(reply, start)
+    except json.JSONDecodeError as error:
+        if "escape" not in error.msg:
+            raise
+
+    def restored(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        return _unambiguous([(key, x.replace(_STRAY, "\\") if isinstance(x, str) else x) for key, x in pairs])
+
+    mended = _ESCAPE.sub(lambda escape: escape[0] if escape[1] else _STRAY, reply[start : start + _LONGEST_MENDED])
+    value, length = json.JSONDecoder(strict=False, object_pairs_hook=restored).raw_decode(mended)
+    return value, start + length
 
 
 def _members(value: dict[str, Any], names: dict[str, str]) -> dict[str, Any]:
@@ -155,7 +177,9 @@ def _typed(name: str, value: Any, field: dict[str, Any]) -> Any:
     """A tag holds only text, so a list, a number or an object in one is read as a literal."""
     types = {option.get("type") for option in field.get("anyOf", [field])}
     if isinstance(value, str) and "string" not in types:
-        value = _literal(value, "array" in types)
+        value = _literal(value.strip("*`"), "array" in types)
+    if name in PROSE and types == {"string"}:  # reasons given as a list, or as null, spoil no verdict
+        value = as_text(value)
     if types & {"number", "integer"} and (
         isinstance(value, bool) or (isinstance(value, float) and not isfinite(value))
     ):

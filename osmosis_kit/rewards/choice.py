@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from string import ascii_uppercase
 from typing import Any
 
 from osmosis_kit.contract import osmosis_reward
+from osmosis_kit.markup import without_thinking
 from osmosis_kit.results import Score
 from osmosis_kit.rewards.claims import find_claims
-from osmosis_kit.rewards.markup import without_thinking
 from osmosis_kit.rewards.settings import wrong_setting
 from osmosis_kit.rewards.text import tokens
 from osmosis_kit.rewards.verdicts import (
@@ -24,18 +25,22 @@ from osmosis_kit.rewards.verdicts import (
     wrong,
 )
 
-_STYLE = re.compile(r"\\(?:text|math)[a-z]*|\\[][()]|[*${}`\"]|\b(?:option|choice|letter)s?\b:?", re.IGNORECASE)
+_STYLE = re.compile(r"\\(?:text|math)[a-z]*|\\[][()]|[*_${}`\"。]|选项|\b(?:option|choice|letter)s?\b:?", re.IGNORECASE)
 # Before most words, A is an article and I a pronoun.
 _LETTER = r"(?:[AI](?! (?!or\b|and\b|is\b|because\b|since\b|as\b)[a-z])|[B-HJ-Z])(?![\w'’-])|[a-z](?=\)|[.!]?$)"
 _FIRST = re.compile(rf"[\s(\[]*({_LETTER})")
 _NEXT = re.compile(rf"(?:[\s,;/&|()\[\]]|\b(?:or|and|maybe|perhaps|possibly)\b)+({_LETTER})")
 _OTHER = re.compile(
     r"\b(?i:or|maybe|perhaps|could (?:also )?be) +\(?([A-J])\b(?! [a-z])|\s\(?([A-J])\)|\n\s?([A-J])[.:]"
+    r"|(?<=\b[A-J]) ?[-+] ?([A-J])\W{0,9}$"
 )
 _PICKED = re.compile(
-    r"\b(?i:choose|pick|select|go with|(?:option|choice) is|it is|it's) +(?:option )?([(*]*[A-J]\b.{0,80})"
+    r"\b(?i:choose|pick|select|go with|(?:option|choice) is|(?:correct|best) (?:option|choice):|it is|it's)"
+    r"\** +(?:option )?([(*_]*[A-J](?![^\W_]).{0,80})"
     r"|(?<!\w)(\(?[A-J]\)?) is (?:the )?(?:correct|right|best|answer)"
 )
+# With no marker, "B cells make antibodies" is a sentence, and picks nothing.
+_SUBJECT = re.compile(r"[A-Z] (?!(?:or|and|is|because|since|as|seems|looks|would|should|must)\b)[a-z]+ \w+ \w")
 _DENIED = re.compile(r"\)? (?:is not|isn't|is wrong|is incorrect)")
 
 
@@ -51,7 +56,8 @@ def multiple_choice(
         claims = [claim.text for claim in find_claims(text)]
     except Unreadable as error:
         return unreadable(error)
-    stated = claims or [match[1] or match[2] for match in _PICKED.finditer(text)] or [text]
+    stated = claims or [match[1] or match[2] for match in _PICKED.finditer(text)]
+    stated = stated or ([] if _SUBJECT.match(text) and tokens(text) not in options.values() else [text])
     picks = {pick for each in stated if (pick := _picked(each, options))}
     if not picks:
         return unreadable(f"{quoted(claims[-1])} is no option") if claims else no_answer("the reply picks no option")
@@ -90,7 +96,7 @@ def _wanted(truth: Any, options: dict[str, tuple[str, ...]]) -> str:
 
 def _picked(text: str, options: dict[str, tuple[str, ...]]) -> str:
     """The letters that a statement starts with, in order, and any that it goes on to offer."""
-    text = _STYLE.sub("", text[:2000]).strip()
+    text = _STYLE.sub("", unicodedata.normalize("NFKC", text[:2000])).strip()
     if re.fullmatch(r"[A-J]{2,10}", text) and list(text) == sorted(text):
         return text
     named = [letter for letter, words in options.items() if words and words == tokens(text)]

@@ -7,24 +7,31 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from osmosis_kit.rewards.markup import Span, boxed, tagged
+from osmosis_kit.markup import Span, boxed, tagged
 from osmosis_kit.rewards.verdicts import Unreadable
 
 MAX_ANSWER = 1000  # characters
 
 _HASHES = re.compile(r"####(?!#)[ \t]*(?:\r?\n)?((?:[^\n#]|#(?!###))*)")
-_HEADING = re.compile(r"[*\s]*(?:\d+[.):][*\s]+)?[^\W\d]{3}")
+# Markdown's fourth level of heading has the same mark: it is numbered, starts with a word or ends in a colon.
+_HEADING = re.compile(r"[*\s]*(?:(?:\d+[.):]|\(?[a-z\d]\))[*\s]+[^*\s\d]|[^\W\d]{3}|[A-Z][a-z] )|.*:[*\s]*$")
+_MEMBER = re.compile(
+    r'"(?:final[_ ]?)?answer":\s{0,9}(?:"((?:[^"\\]|\\.){0,1000})"|(-?\d[\d.e+-]{0,99}))(?=\s{0,99}(?:\}|,\s{0,99}"))',
+    re.IGNORECASE,
+)
 _PHRASE = re.compile(
     r"answers?(?: to [^.\n]{1,60}?)?[*_ ]{0,4}"
-    r"(?:(?:is|are|(?:would|should|will|must) be)\b(?!')|[:=：]|(?<=final answer)\n|(?<=final answer\*\*)\n)"
-    r"(?:[\s:]|\*\*(?=[\s:]))*|答案[是为：:]\s*",
+    r"(?:(?:is|are|(?:would|should|will|must) be)\b(?!')|[:=：]"
+    r"|(?:(?<=final answer)|(?<=final answer\*\*)|(?<=# answer)|(?<=\*\*answer\*\*))\n)"
+    r"(?:[\s:]|\*\*(?=[\s:]))*|(?:答案[是为：:]|故选)[：:\s]*",
     re.IGNORECASE,
 )
 # A box that the prompt left to be filled in, echoed, states nothing.
-_BLANK = re.compile(r"[^\w∅∞]*|_+|\\phantom\{[^{}]*\}")
+_BLANK = re.compile(r"[^\w∅∞]*|_+|\\phantom\{[^{}]*\}|\W*(?:text\W+)?(?:your |final )*answer(?: here)?\W*", re.I)
 _DISPLAY = re.compile(r"\\\[.*?\\\]|\$\$.*?\$\$", re.DOTALL)
-_SENTENCE_END = re.compile(r"(?<!\b[A-Z])(?<!\b[ap]\.m)(?<!\b(?:Mr|Dr|St|sq))\.\s|\n|。|</")
+_SENTENCE_END = re.compile(r"(?<!\b[A-Z])(?<!\b[ap]\.m)(?<!\b(?:Mr|Ms|Mt|Dr|St|sq|vs))(?<!\bMrs)\.\s|\n|。|</")
 _SUPPOSED = re.compile(r"\b(?:if|whether|suppose|assume|assuming)\b[^.,\n]*$", re.IGNORECASE)
+_CHECKED = re.compile(r"\b(?:check|verify|test)(?:ing)? (?:the|our|my|this) (?:final )?answer\**:\Z", re.IGNORECASE)
 _RETRACTION = re.compile(
     r"\b(?:wait|mistake|error|oops|correction|corrected|incorrect|wrong|actually|however|re-?(?:check|evaluat|calculat))",
     re.IGNORECASE,
@@ -36,6 +43,8 @@ _OFFERED_BEFORE = re.compile(rf"(?<![\w.{{^/+=-])({_OPTION})[ $\\),]{{1,6}}or(?:
 _OFFERED_AFTER = re.compile(
     r"(?:^[ $*\\)\],(]*or|[.\n]\s{0,9}Or|\b(?i:maybe|perhaps|possibly|alternatively|(?:could|might|may) (?:also )?be))"
     rf",?(?: it is| it's)? ({_OPTION})"
+    r"|^(?:[ ,(]*or|\.? Or) (?:maybe |perhaps )?([A-Z][a-z]+(?: [A-Z][a-z]+)*)[.)]*(?:\n|$)"
+    rf"|^[ $*]*\n({_OPTION})[ )$]*(?:\n|$)"
 )
 
 
@@ -58,14 +67,14 @@ def find_claims(text: str) -> list[Claim]:
             continue
         claims.append(Claim(span.text.strip(), "phrase" if is_phrase else "marked"))
         offers = (" or" in before and _OFFERED_BEFORE.search(before), after and _OFFERED_AFTER.search(after))
-        claims += [Claim(offer[1], "aside") for offer in offers if offer]
+        claims += [Claim(offer[offer.lastindex or 1], "aside") for offer in offers if offer]
     if marks and not claims:
         raise Unreadable("the reply denies its own answer")
     return list(dict.fromkeys(claims))
 
 
 def _standing(text: str) -> list[tuple[Span, bool]]:
-    marks = [(span, False) for span in (*tagged(text, "answer"), *boxed(text), *_after_hashes(text))]
+    marks = [(span, False) for span in _marked(text)]
     marks += [(span, True) for span in _after_phrases(text)]
     if len(marks) < 2:
         return marks
@@ -81,6 +90,12 @@ def _standing(text: str) -> list[tuple[Span, bool]]:
     return standing
 
 
+def _marked(text: str) -> Iterator[Span]:
+    yield from (*tagged(text, "(?:final_)?answer"), *boxed(text), *_after_hashes(text))
+    for member in _MEMBER.finditer(text) if '":' in text else ():
+        yield Span(member[2] or re.sub(r'\\([\\"])', r"\1", member[1]), *member.span())
+
+
 def _after_hashes(text: str) -> Iterator[Span]:
     for match in _HASHES.finditer(text) if "####" in text else ():
         if match.end() == len(text) or not _HEADING.match(match[1]):
@@ -88,15 +103,19 @@ def _after_hashes(text: str) -> Iterator[Span]:
 
 
 def _after_phrases(text: str) -> Iterator[Span]:
-    if "answer" not in text.lower() and "答案" not in text:
+    if "answer" not in text.lower() and "答案" not in text and "故选" not in text:
         return
     matches = list(_PHRASE.finditer(text))
     for match, limit in zip(matches, [*(each.start() for each in matches[1:]), len(text)], strict=False):
         if _SUPPOSED.search(text[max(match.start() - 40, 0) : match.start()]):
+            continue
+        if _CHECKED.search(text[max(match.start() - 40, 0) : match.end()].rstrip("*\n ")):  # working follows
             continue
         rest = text[match.end() : min(limit, match.end() + MAX_ANSWER + 1)]
         display, stop = _DISPLAY.match(rest), _SENTENCE_END.search(rest)
         stated = display[0] if display else rest[: stop.start()] if stop else rest
         if stated.endswith("}") and stated.count("}") > stated.count("{"):  # the phrase is inside a box
             stated = stated.rstrip("}")
+        exclaimed = re.fullmatch(r"(\**\$?[\d,.]+\**)!(?: [A-Z].*)?", stated)  # in prose, it is no factorial
+        stated = exclaimed[1] if exclaimed else stated
         yield Span(stated, match.start(), match.end() + len(stated))

@@ -87,6 +87,7 @@ _SHARED = {
     },
     "han": {"zh": ("", "$^")},
 }
+_LONGEST_WORD = 40
 _CLUES = {
     script: {language: (set(words.split()), re.compile(marks)) for language, (words, marks) in languages.items()}
     for script, languages in _SHARED.items()
@@ -128,3 +129,14 @@ def detect(text: str, expected: str = "en") -> str | None:
     # A few clues among many words, as in a list of names, prove nothing.
     rival_is_sure = points[best] >= max(3, len(found[script]) / 4) or points[best] >= 2 * points[expected] + 20
     return best if rival_is_sure or (expected != "en" and not points[expected]) else expected
+
+
+def is_written_in(text: str, language: str) -> bool:
+    """Latin letters prove no language, so babble in them has none: one word over and over, or words run together."""
+    if detect(text, language) != language:
+        return False
+    if SCRIPT_OF[language] != "latin":
+        return True
+    words = words_by_script(text)["latin"]
+    run_together = 2 * sum(len(word) for word in words if len(word) > _LONGEST_WORD) > sum(map(len, words))
+    return not run_together and (len(words) < 50 or 2 * max(Counter(words).values()) < len(words))

@@ -7,12 +7,13 @@ import re
 from typing import Any
 
 from osmosis_kit.contract import osmosis_reward
+from osmosis_kit.markup import without_end_tokens
 from osmosis_kit.results import Score
 from osmosis_kit.rewards import catalog
 from osmosis_kit.rewards.settings import check_flags, check_number, wrong_setting
 from osmosis_kit.rewards.verdicts import correct, graded, no_answer, wrong
 
-_PIECE = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|\S{1,20}")
+_PIECE = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\s\u3040-\u30ff\u3400-\u9fff]{1,20}")
 _NOT_PROSE = re.compile(r"```.*?```|`[^`\n]*`|\$\$?[^$\n]{1,500}\$|\\[a-zA-Z]+|</?\w+>|https?://\S+", re.DOTALL)
 
 
@@ -37,7 +38,7 @@ def format_tags(
     if not solution_str.strip():
         return no_answer("the reply is empty")
     expected = [tag for name in names for tag in (f"<{name}>", f"</{name}>")]
-    pieces = re.split(f"({'|'.join(expected)})", expected[0] * opened + solution_str)
+    pieces = re.split(f"({'|'.join(expected)})", expected[0] * opened + without_end_tokens(solution_str))
     if pieces[1::2] != expected:
         return wrong(f"the tags are not {''.join(expected)}")
     if not all(piece.strip() for piece in pieces[2::4]):

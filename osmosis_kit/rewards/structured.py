@@ -9,9 +9,9 @@ from functools import lru_cache
 from typing import Any
 
 from osmosis_kit.contract import osmosis_reward
+from osmosis_kit.markup import json_blocks, tagged, without_thinking
 from osmosis_kit.results import Score
 from osmosis_kit.rewards.json_values import load_json, same_json
-from osmosis_kit.rewards.markup import fenced, tagged, without_thinking
 from osmosis_kit.rewards.settings import check_flags, wrong_setting
 from osmosis_kit.rewards.verdicts import (
     Unreadable,
@@ -24,6 +24,8 @@ from osmosis_kit.rewards.verdicts import (
     unreadable,
     wrong,
 )
+
+_REMARK = re.compile(r"\[[\w ]{1,80}\]")  # a citation or a link's text, beside an object
 
 
 @osmosis_reward(range=(0, 1))
@@ -118,8 +120,11 @@ def _values(reply: str, text: str) -> list[Any]:
         except Unreadable:
             continue
     marked = [span.text for span in tagged(text, "answer")]
-    if blocks := [block for each in marked for block in fenced(each) or [each]] or fenced(text):
+    if blocks := [block for each in marked for block in json_blocks(each) or [each]] or json_blocks(text):
         return [load_json(block) for block in blocks]
+    start, end = text.find("{"), text.rfind("}") + 1
+    if 0 <= start < end and not re.search(r"[][]", _REMARK.sub("", f"{text[:start]}\n{text[end:]}")):
+        return [load_json(text[start:end])]
     if not (opening := re.search(r"[{\[]", text)):
         return []
     return [load_json(text[opening.start() : max(text.rfind("}"), text.rfind("]")) + 1])]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import re
 import unicodedata
 from collections import Counter
@@ -10,10 +11,10 @@ from contextlib import suppress
 from typing import Any
 
 from osmosis_kit.contract import osmosis_reward
+from osmosis_kit.markup import without_thinking
 from osmosis_kit.results import Score
 from osmosis_kit.rewards.claims import find_claims
 from osmosis_kit.rewards.json_values import load_json
-from osmosis_kit.rewards.markup import without_thinking
 from osmosis_kit.rewards.settings import check_flags, wrong_setting
 from osmosis_kit.rewards.verdicts import (
     Unreadable,
@@ -27,9 +28,11 @@ from osmosis_kit.rewards.verdicts import (
     wrong,
 )
 
-# A number keeps its sign and its point, C++ is not C, and Chinese and Japanese have a token for each character.
+# A number keeps its sign and its point, C++ is not C, A+ is not A-, and x<5 is not x>5.
+# Chinese and Japanese have a token for each character.
 _TOKEN = re.compile(
-    r"(?:(?<!\w)-)?\d+(?:[./]\d+)*|[\u3040-\u30ff\u3400-\u9fff]"
+    r"(?<![\w'-])(?:ab|[a-z])[+-](?![\w+-])|(?<=\w)[<>≤≥≠^+]=?(?=\w)|(?<=\w )[<>≤≥≠^+]=?(?= \w)|(?<=\d)\*(?=\d)"
+    r"|(?:(?<!\w)-)?\d+(?:[./]\d+)*|[\u3040-\u30ff\u3400-\u9fff]"
     r"|(?:[^\W\d_\u3040-\u30ff\u3400-\u9fff]|[\u0300-\u036f\u0900-\u0963\u0980-\u0e7f])+(?:\+\+|#)?"
 )
 _IGNORED = re.compile(r"(?<=\d),(?=\d{3}(?!\d))|['’]|\\(?:text|textbf|mathrm)\b|(?<=\b[^\W\d])\.(?=[^\W\d]\b)")
@@ -83,7 +86,8 @@ def regex_match(
 
 def tokens(text: str) -> tuple[str, ...]:
     text = _IGNORED.sub("", unicodedata.normalize("NFKC", text).casefold().replace("−", "-"))
-    words = _TOKEN.findall(text)
+    text = re.sub(r"(?<![\w.])\.(?=\d)", "0.", text)
+    words = [re.sub(r"^(-?\d+)\.0+$", r"\1", word) if "." in word else word for word in _TOKEN.findall(text)]
     # An article needs a word after it: the A of "vitamin A" is none.
     return (*(word for word in words[:-1] if word not in _ARTICLES), *words[-1:])
 
@@ -110,6 +114,9 @@ def _references(truth: Any) -> list[str]:
     if isinstance(truth, str) and truth.startswith(('["', '{"')):
         with suppress(Unreadable):
             truth = load_json(truth)
+    elif isinstance(truth, str) and truth.startswith("['") and "' '" not in truth:  # a list, as pandas writes it to CSV
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            truth = ast.literal_eval(truth)
     if isinstance(truth, Mapping):
         return [each for key in ("target", "text", "value", "aliases") for each in _references(truth.get(key))]
     if isinstance(truth, (list, tuple)):

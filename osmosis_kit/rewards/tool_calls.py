@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from osmosis_kit.contract import osmosis_reward
+from osmosis_kit.markup import ARGUMENT_KEYS, json_blocks, without_thinking, written_calls
 from osmosis_kit.results import Score
 from osmosis_kit.rewards.json_values import load_json, same_json
-from osmosis_kit.rewards.markup import fenced, tagged, without_thinking
 from osmosis_kit.rewards.settings import check_flags
 from osmosis_kit.rewards.verdicts import Unreadable, bad_reference, correct, graded, no_answer, quoted, unreadable
 
-_ARGUMENT_KEYS = ("arguments", "args", "parameters", "input", "input_parameters")
+_CALLS_FOLLOW = re.compile(r"\[TOOL_CALLS\]|<\|python_tag\|>")  # Mistral's and Llama's
+_HAS_ARGUMENTS = re.compile(rf'"(?:{"|".join(ARGUMENT_KEYS)})"')
+_BESIDE_ARGUMENTS = {"name", "id", "call_id", "type", "index"}
 
 
 class Call(NamedTuple):
@@ -73,14 +76,16 @@ def made_calls(reply: str, messages: Any = None, *, all_turns: bool = False) -> 
 
 
 def calls_in_text(reply: str) -> list[Call]:
-    """The calls in `<tool_call>` tags, or in a reply that is JSON alone. One broken call makes all unreadable."""
-    text = without_thinking(reply)
-    if spans := list(tagged(text, "tool_call")):
+    """The calls in `<tool_call>` tags, or in JSON, alone or fenced. One broken call makes all unreadable."""
+    if spans := written_calls(reply):
         if not all(span.closed for span in spans):
             raise Unreadable("<tool_call> is not closed")
         values = [load_json(span.text) for span in spans]
         return [_call(each) for value in values for each in (value if isinstance(value, list) and value else [value])]
-    blocks = fenced(text) if text.startswith("```") else [text]
+    text = without_thinking(reply)
+    blocks = _CALLS_FOLLOW.split(text)[1:] or json_blocks(text) or [text]
+    if not text.startswith(("```", "{", "[")):  # amid prose, a name alone may be anyone's
+        blocks = [block for block in blocks if _HAS_ARGUMENTS.search(block)]
     named = [block for block in blocks if block.lstrip().startswith(("{", "[")) and '"name"' in block]
     return [call for block in named for call in read_calls(block)]
 
@@ -113,7 +118,9 @@ def _call(value: Any) -> Call:
         value = value["function"]
     if not isinstance(value, Mapping) or not isinstance(name := value.get("name"), str) or not name:
         raise Unreadable(f"{quoted(value)} is not a tool call with a name")
-    given = [value[key] for key in _ARGUMENT_KEYS if value.get(key) is not None] or [{}]
+    if value.keys().isdisjoint(ARGUMENT_KEYS) and value.keys() - _BESIDE_ARGUMENTS:
+        raise Unreadable(f"the call of {quoted(name)} has fields of its own, and no `arguments`")
+    given = [value[key] for key in ARGUMENT_KEYS if value.get(key) is not None] or [{}]
     arguments = load_json(given[0].strip() or "{}") if isinstance(given[0], str) else given[0]
     if len(given) > 1 or not isinstance(arguments, Mapping):
         raise Unreadable(f"the arguments of {quoted(name)} are not one object")

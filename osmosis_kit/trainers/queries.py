@@ -7,20 +7,21 @@ import unicodedata
 from collections.abc import Sequence
 from itertools import takewhile
 
+from osmosis_kit.markup import without_end_tokens
+
 _TOKEN = (
     r"<[|｜][^<>\s]{1,48}[|｜]>|</?s>|<(?:pad|[be]os|unk|image|(?:start|end)_of_turn)>|<turn\|>"
     r"|\[(?:PAD|SEP|CLS|[BE]OS|UNK)\]"
 )
 _TOKEN_OR_CHARACTER = re.compile(rf"({_TOKEN})|\S")
-_LAST_TOKEN = re.compile(rf"(?:{_TOKEN})\Z")
-_ANSWER_MARKUP = re.compile(r"(?:box|solution|answer|thought|think|code)", re.IGNORECASE)  # as in <|end_of_box|>
+_RARER_TOKENS = ("<s>", "<bos>", "<unk>", "<image>", "<start_of_turn>", "[SEP]", "[CLS]", "[BOS]", "[UNK]")
 _SHORTEST_TAIL = 16
 
 
 def completion_of(query: str, prompt: str, end_tokens: Sequence[str] = ()) -> str | None:
     """What follows the prompt, without the tokens that end it; None if the prompt is not there."""
     start = len(prompt) if query.startswith(prompt) else _end_of_prompt(query, prompt)
-    return None if start is None else _without_end_tokens(query[start:], end_tokens)
+    return None if start is None else without_end_tokens(query[start:], (*end_tokens, *_RARER_TOKENS))
 
 
 def _end_of_prompt(query: str, prompt: str) -> int | None:
@@ -67,17 +68,3 @@ def _overlap(first: str, second: str) -> int:
             length = border[length - 1]
         border[index] = length + (text[index] == text[length])
     return border[-1]
-
-
-def _without_end_tokens(text: str, end_tokens: Sequence[str]) -> str:
-    """Tokens within the text stay: the model wrote them, and the reward should see that."""
-    end = len(text)
-    while True:
-        tail = text[max(0, end - 128) : end]
-        trimmed = tail.rstrip()
-        token = next((token for token in end_tokens if token and trimmed.endswith(token)), None)
-        if token is None and (match := _LAST_TOKEN.search(trimmed)) and not _ANSWER_MARKUP.search(match[0]):
-            token = match[0]
-        if token is None:
-            return text[:end]
-        end -= len(tail) - len(trimmed) + len(token)

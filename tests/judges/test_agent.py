@@ -107,3 +107,16 @@ def test_a_template_maps_another_layout_and_the_check_comes_first(server, osmosi
     done = osmosis("score", "builtin:topic_adherence", "rows.jsonl", *flags, status=0)
     assert json.loads(done.stdout)["score"] == 1
     assert [call.body["model"] for call in server.calls] == ["meta/m"] * 4
+
+
+@pytest.mark.parametrize(
+    ("reply", "wanted", "expected"),
+    [
+        ('<think><tool_call>{"name": "a", "args": {"x": 1}}</tool_call></think>No.', [call("a", x=1)], 0),
+        ('<tool_call>[{"name": "a", "parameters": {"x": 1}}]</tool_call>', [call("a", x=1)], 1),
+        ('<tool_call>{"name": "a"}</tool_call>', [{"name": "a", "input": {"x": 1}}], 0),
+        ('<tool_call>{"name": "a"}', [], 0),
+    ],
+)
+def test_calls_in_text_are_read_as_tool_match_reads_them(reply, wanted, expected):
+    assert agent.tool_call_accuracy(reply, wanted) == expected

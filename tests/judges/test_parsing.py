@@ -115,3 +115,31 @@ def test_tags_hold_lists_and_are_never_evaluated():
     assert read_verdict("<think>Hm.</think><violation></violation>", Ethics).violation == []
     with pytest.raises(Unusable):
         read_verdict("<think>Hm.</think><violation>[int('1')]</violation>", Ethics)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        r'{"explanation": "It is \sqrt{3}, not \underline{2}.", "score": 0.25}',
+        '{"explanation": ["Wrong.", "Long."], "score": 0.25}',
+        '{"explanation": null, "score": 0.25}',
+        "<score>**0.25**</score>",
+        f'[THINK]{{"score": 1}}[/THINK]{OWN}',
+        f'<|channel|>analysis<|message|>{{"score": 1}}<|end|><|channel|>final<|message|>{OWN}',
+    ],
+)
+def test_a_models_habits_do_not_cost_its_verdict(reply):
+    assert read_verdict(reply, RATING).score == 0.25
+
+
+def test_latex_keeps_its_backslashes_and_forges_nothing():
+    reply = r'{"explanation": "\sqrt{3}", "score": 1}'
+    assert read_verdict(reply, RATING).explanation == r"\sqrt{3}"
+    with pytest.raises(Unusable, match="none of its own"):
+        read_verdict(reply, RATING, [reply])
+
+
+@pytest.mark.parametrize("opening", ["<Think>", "[THINK]", "<|channel|>analysis<|message|>"])
+def test_a_verdict_in_unfinished_thinking_is_none(opening):
+    with pytest.raises(Unusable, match="never stops thinking"):
+        read_verdict(opening + OWN, RATING)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from osmosis_kit.errors import UnusableRow
 from osmosis_kit.judges.messages import text_of
+from osmosis_kit.markup import ARGUMENT_KEYS
 
 _SPEAKERS = {"user": "human", "assistant": "ai", "function": "tool"}
 MAPPING_HINT = "Add the column, or map it with --map or --template."
@@ -67,7 +68,8 @@ def call_from(call: Any) -> Call:
     function = call.get("function", call) if isinstance(call, Mapping) else None
     if not isinstance(function, Mapping):
         return Call("", {})
-    return Call(str(function.get("name") or ""), parsed(function.get("args", function.get("arguments")) or {}))
+    arguments = next(filter(None, map(function.get, ARGUMENT_KEYS)), {})
+    return Call(str(function.get("name") or ""), parsed(arguments))
 
 
 def transcript(turns: list[Turn]) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 from osmosis_kit.contract import osmosis_reward
 from osmosis_kit.errors import UnusableRow
 from osmosis_kit.judges.agent.rows import Call, Turn, call_from, conversation, parsed, reference_list
+from osmosis_kit.markup import written_calls
 from osmosis_kit.results import Score
 
 MOST_REFERENCE_CALLS = 200
@@ -39,8 +40,8 @@ def tool_call_accuracy(solution_str: str, ground_truth: Any, extra_info: dict | 
 
 def _calls(turn: Turn) -> list[Call]:
     """In training, a completion has its calls as text."""
-    written = (part.partition("</tool_call>") for part in turn.content.split("<tool_call>")[1:])
-    return turn.calls or [call_from(parsed(inside)) for inside, closed, _ in written if closed]
+    written = (parsed(span.text) if span.closed else None for span in written_calls(turn.content))
+    return turn.calls or [call_from(call) for each in written for call in (each if isinstance(each, list) else [each])]
 
 
 def _share(given: Any, wanted: Mapping[str, Any]) -> float:

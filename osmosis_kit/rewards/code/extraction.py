@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterator, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from osmosis_kit.rewards.markup import tagged, without_thinking
+from osmosis_kit.markup import tagged, without_thinking
 
 UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
 

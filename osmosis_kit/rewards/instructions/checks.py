@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from osmosis_kit.rewards.instructions.counting import count_capital_words, count_sentences
 from osmosis_kit.rewards.json_values import too_deep
-from osmosis_kit.rewards.languages import detect
+from osmosis_kit.rewards.languages import is_written_in
 
 Check = Callable[..., bool]
 RELATIONS = ("less than", "at least")
@@ -55,7 +55,7 @@ def _letter_frequency(text: str, letter: str, let_frequency: int, let_relation: 
 
 @_check("language:response_language")
 def _language(text: str, language: str) -> bool:
-    return detect(text, language) == language
+    return is_written_in(text, language)
 
 
 @_check("length_constraints:number_sentences")
@@ -163,12 +163,12 @@ def _capital_words(text: str, capital_frequency: int, capital_relation: str) -> 
 
 @_check("change_case:english_capital")
 def _capitals(text: str) -> bool:
-    return text.isupper() and detect(text) == "en"
+    return text.isupper() and is_written_in(text, "en")
 
 
 @_check("change_case:english_lowercase")
 def _lowercase(text: str) -> bool:
-    return text.islower() and detect(text) == "en"
+    return text.islower() and is_written_in(text, "en")
 
 
 @_check("punctuation:no_comma")

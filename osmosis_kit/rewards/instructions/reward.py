@@ -8,11 +8,11 @@ from functools import cache
 from typing import Any
 
 from osmosis_kit.contract import osmosis_reward
+from osmosis_kit.markup import without_thinking
 from osmosis_kit.results import Score
 from osmosis_kit.rewards.instructions.checks import CHECKS, RELATIONS
 from osmosis_kit.rewards.json_values import load_json
 from osmosis_kit.rewards.languages import SCRIPT_OF
-from osmosis_kit.rewards.markup import without_thinking
 from osmosis_kit.rewards.settings import check_flags
 from osmosis_kit.rewards.verdicts import Unreadable, bad_reference, graded, quoted
 
@@ -27,7 +27,8 @@ def ifeval(
         instructions = _instructions(ground_truth or kwargs)
     except Unreadable as error:
         raise bad_reference(error) from None
-    text = without_thinking(solution_str) if "think>" in solution_str else solution_str
+    if (text := without_thinking(solution_str)) == solution_str.strip():
+        text = solution_str  # the reference counts paragraphs from a blank first line
     if not text.strip():
         return Score(0, "no answer: the reply is empty", {"followed": 0})
     broken = [name for name, arguments in instructions if not CHECKS[name](text, **arguments)]

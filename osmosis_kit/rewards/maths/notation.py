@@ -58,6 +58,9 @@ _UNIT_NAMES = {"N": "newton", "J": "joule", "W": "watt", "V": "volt", "A": "ampe
 _UNIT_NAMES["Omega"] = "ohm"
 _UNIT_SYMBOL = re.compile(r"(?<=[\d}])(?: |\\[ ,;])*\\(?:(?:text|mathrm)\{[ ~]?([NJWVAKh])\}|(Omega)$)")
 _ACCENTS = {"vec": "→", "overrightarrow": "→", "bar": "‾", "overline": "‾", "hat": "∧", "dot": "˙", "ddot": "¨"}
+# Only after a currency's sign: 2k is also twice k.
+_SHORT_SUM = re.compile(r"\**(?:\\?\$|[€£])(\d+(?:\.\d+)?)([kKMB])[*.]*")
+_SHORT_SCALES = {"K": "thousand", "M": "million", "B": "billion"}
 _SUPERSCRIPT = re.compile("[⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻ⁿ]+")
 _SUBSCRIPT = re.compile("[₀-₉]+")
 _VULGAR = re.compile("[¼-¾⅐-⅞]")
@@ -95,6 +98,8 @@ _REWRITES = [
 
 def plain(text: str) -> str:
     """The same answer without delimiters, styles, spacing commands, currency signs and synonyms."""
+    if sum_ := _SHORT_SUM.fullmatch(text):
+        return f"{sum_[1]} {_SHORT_SCALES[sum_[2].upper()]}"
     if not text.isascii():
         text = _from_unicode(text)
     if "\\" in text:

@@ -7,8 +7,8 @@ import re
 from osmosis_kit.rewards.maths.units import NOT_UNITS
 
 _NUMBER = (
-    r"(?<![\w.^])(?:[-−]|(?:minus|negative) )?[$€£]?-?(?:\d+ \d+/\d+|(?:\d+(?:,\d+)*(?:\.\d+)?|\.\d+)"
-    r"(?:[eE][-+]?\d+|(?: ?[-+*/^×:] ?\d+(?:\.\d+)?)*))"
+    r"(?<![\w.^])(?:[-−–]|(?:minus|negative) )?[$€£]?-?(?:\d+ \d+/\d+|(?:\d+(?:,\d+)*(?:\.\d+)?|\.\d+)"
+    r"(?:[eE][-+]?\d+|(?:(?: ?[-+*/^×:] ?| ?x ?(?=10\^))\d+(?:\.\d+)?)*))"
 )
 _VALUE = re.compile(
     r"\\\((?P<a>.+?)\\\)|\\\[(?P<b>.+?)\\\]|\$\$(?P<c>.+?)\$\$|\$(?P<d>(?![^$]*(?<![\\{a-z])[a-z]{2,} )[^$]+)\$(?!\d)"
@@ -59,7 +59,7 @@ def value_in_claim(text: str) -> str | None:
 
 
 def value_in_conclusion(text: str) -> str | None:
-    """The last value of the last sentence that has one; None if the reply doubts it, denies it, asks or lists."""
+    """The one bold value, or else the last, of the last sentence that has any; None if it doubts, denies or lists."""
     sentences = _SENTENCE_END.split(re.sub(r"<<[^<>]*>>|(?<=\\\[)\s+|\s(?=\\\])", "", text[-1000:]))
     for sentence in reversed(sentences[-3:]):
         values = _values(sentence)
@@ -68,8 +68,14 @@ def value_in_conclusion(text: str) -> str | None:
             return None
         if values:
             listed = len(values) > 1 and _ONLY_LISTED.fullmatch(sentence, values[-2].end(), values[-1].start())
-            return None if listed else _text(values[-1])
+            bold = [value for value in values if _opens_bold(sentence[: value.start()])]
+            return None if listed else _text((bold if len(bold) == 1 else values)[-1])
     return None
+
+
+def _opens_bold(before: str) -> bool:
+    """Bold that starts a sentence is a label, such as a step's number."""
+    return before.endswith(" **") and before.count("**") % 2 == 1 and any(map(str.isalpha, before))
 
 
 def _values(text: str) -> list[re.Match[str]]:

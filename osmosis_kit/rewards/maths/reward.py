@@ -8,9 +8,9 @@ from functools import lru_cache
 from typing import Any
 
 from osmosis_kit.contract import osmosis_reward
+from osmosis_kit.markup import without_thinking
 from osmosis_kit.results import Score
 from osmosis_kit.rewards.claims import MAX_ANSWER, Claim, find_claims
-from osmosis_kit.rewards.markup import without_thinking
 from osmosis_kit.rewards.maths import prose
 from osmosis_kit.rewards.maths.answers import Answer, Group, Quantity, Words, is_group, readings
 from osmosis_kit.rewards.maths.comparison import same
