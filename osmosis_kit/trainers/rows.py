@@ -7,6 +7,7 @@ import hashlib
 import json
 import os
 import uuid
+from array import array
 from collections.abc import Mapping, Sequence, Set
 from decimal import Decimal
 from fractions import Fraction
@@ -36,7 +37,8 @@ def plain(value: Any, depth: int = 0) -> Any:
     if isinstance(value, Mapping):
         return {str(key): plain(item, depth + 1) for key, item in value.items()}
     if hasattr(kind, "tolist"):
-        return plain(value.tolist(), depth + 1)
+        narrow = str(getattr(value, "dtype", "")).endswith("float32")
+        return plain(_as_written(value.tolist()) if narrow else value.tolist(), depth + 1)
     if hasattr(kind, "model_dump"):
         return plain(value.model_dump(exclude_none=True), depth + 1)
     for scalar in (str, int, float):  # subclasses, such as an enum's members
@@ -45,6 +47,14 @@ def plain(value: Any, depth: int = 0) -> Any:
     if isinstance(value, (Sequence, Set)) and not isinstance(value, (bytes, bytearray)):
         return [plain(item, depth + 1) for item in value]
     return str(value) if isinstance(value, _AS_TEXT) else None
+
+
+def _as_written(value: Any) -> Any:
+    """The shortest decimal that gives this float32. Widened as it is, a truth of 0.1 would be 0.10000000149."""
+    if isinstance(value, list):
+        return [_as_written(item) for item in value]
+    decimals = (float(f"{value:.{digits}g}") for digits in range(6, 10))
+    return next((decimal for decimal in decimals if array("f", [decimal])[0] == value), value)
 
 
 def truth_column(columns: Mapping[str, Any], chosen: str | None) -> str | None:
