@@ -28,6 +28,8 @@ def exact_tool_match_reward(messages: list[Any], ground_truth: Any = None, **kwa
     last = messages[-1]
     made = last.get("tool_calls") or parse_tool_calls(str(last.get("content") or ""))
     score = float(_comparable(made) == _comparable(expected.get("tool_calls")))
+    if ground_truth is None:
+        return EvaluateResult(score=score, reason="Ground truth not provided, so no tool call is expected.")
     return EvaluateResult(score=score, reason=f"Exact tool match evaluation score: {score}")
 
 
