@@ -7,15 +7,17 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 # How the families of models mark their thinking. Match them without regard to case.
-THINKING_STARTS = r"<(?:seed:)?think(?:ing)?>|\[THINK\]|◁think▷|<\|begin_of_thought\|>|<\|channel\|>analysis"
-THINKING_ENDS = r"</(?:seed:)?think(?:ing)?>|\[/THINK\]|◁/think▷|<\|end_of_thought\|>|<\|channel\|>final<\|message\|>"
+THINKING_STARTS = r"<(?:seed:)?think(?:ing)?>|(?-i:\[THINK\])|◁think▷|<\|begin_of_thought\|>|<\|channel\|>analysis"
+THINKING_ENDS = (
+    r"</(?:seed:)?think(?:ing)?>|(?-i:\[/THINK\])|◁/think▷|<\|end_of_thought\|>|<\|channel\|>final<\|message\|>"
+)
 ARGUMENT_KEYS = ("arguments", "args", "parameters", "input", "input_parameters")  # of a tool call
 
 _THINK = re.compile(rf"(?=[<\[◁])(?:{THINKING_STARTS}|({THINKING_ENDS}))", re.IGNORECASE)
 # One such as <|end_of_box|> closes a part of the reply, and not the turn.
 _END_TOKEN = re.compile(
     r"(?:<[|｜](?![^<>\s]*(?i:box|solution|answer|thought|think|code))[^<>\s]{1,48}[|｜]>"
-    r"|</s>|<(?:eos|pad|end_of_turn)>|<turn\|>|\[(?:EOS|PAD)\])\Z"
+    r"|</s>|<(?:eos|pad|end_of_turn)>|<turn\|>)\Z"
 )
 _BOX_TOKENS = re.compile(r"<\|begin_of_box\|>(.{0,1000}?)<\|end_of_box\|>", re.DOTALL)
 _BOX = re.compile(r"\\(?:boxed|fbox|framebox)(?![a-zA-Z])\s{0,9}(?:(\{)|([^\s${}]{1,99}))")
@@ -57,7 +59,7 @@ def without_end_tokens(reply: str, others: Sequence[str] = ()) -> str:
         tail = reply[max(0, end - 128) : end]
         trimmed = tail.rstrip()
         token = next((token for token in others if token and trimmed.endswith(token)), None)
-        if token is None and trimmed.endswith((">", "]")) and (match := _END_TOKEN.search(trimmed)):
+        if token is None and trimmed.endswith(">") and (match := _END_TOKEN.search(trimmed)):
             token = match[0]
         if token is None:
             return reply[:end]

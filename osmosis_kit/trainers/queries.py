@@ -14,7 +14,19 @@ _TOKEN = (
     r"|\[(?:PAD|SEP|CLS|[BE]OS|UNK)\]"
 )
 _TOKEN_OR_CHARACTER = re.compile(rf"({_TOKEN})|\S")
-_RARER_TOKENS = ("<s>", "<bos>", "<unk>", "<image>", "<start_of_turn>", "[SEP]", "[CLS]", "[BOS]", "[UNK]")
+# Elsewhere these may be part of an answer, but a query is decoded with all its special tokens.
+_RARER_TOKENS: tuple[str, ...] = (
+    "<s>",
+    "<bos>",
+    "<unk>",
+    "<image>",
+    "<start_of_turn>",
+    "[SEP]",
+    "[CLS]",
+    "[BOS]",
+    "[UNK]",
+)
+_RARER_TOKENS += ("[EOS]", "[PAD]")
 _SHORTEST_TAIL = 16
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from osmosis_kit import Skip
-from osmosis_kit.markup import without_end_tokens
+from osmosis_kit.markup import without_end_tokens, without_thinking
 from osmosis_kit.rewards import (
     exact_match,
     format_tags,
@@ -101,3 +101,8 @@ def test_repetition_is_seen_in_chinese_after_punctuation():
 
 def test_end_tokens_within_a_reply_stay():
     assert without_end_tokens("a</s>b</s> <pad>\n") == "a</s>b"
+
+
+def test_code_that_looks_like_a_marker_stays():
+    code = "return vocabulary[think] + [EOS]"
+    assert without_thinking(code) == code

@@ -68,7 +68,7 @@ def call_from(call: Any) -> Call:
     function = call.get("function", call) if isinstance(call, Mapping) else None
     if not isinstance(function, Mapping):
         return Call("", {})
-    arguments = next(filter(None, map(function.get, ARGUMENT_KEYS)), {})
+    arguments: Any = next(filter(None, map(function.get, ARGUMENT_KEYS)), {})
     return Call(str(function.get("name") or ""), parsed(arguments))
 
 
