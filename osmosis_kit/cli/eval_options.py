@@ -31,7 +31,7 @@ def _setting(*names: str, metavar: str, help: str, **more: Any) -> Decorator:
 
 
 _ROLLOUT = [
-    _setting("-d", "--dataset", "dataset__path", metavar="DATA", help="A file, a run's folder, or hf:NAME."),
+    _setting("-d", "--data", "--dataset", "dataset__path", metavar="DATA", help="A file, a run's folder, or hf:NAME."),
     _setting("--limit", type=_COUNT, metavar="N", help="Take this many prompts."),
     _setting("--offset", type=click.IntRange(0), metavar="N", help="Skip this many first."),
     _setting("--model", "model__name", metavar="PROVIDER/MODEL", help="With --base-url, that server's name for it."),

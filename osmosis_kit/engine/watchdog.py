@@ -44,7 +44,7 @@ class Watchdog:
         self._memory_mb = memory_mb
         self._process: psutil.Process | None = None
         self._resident_at_start: int | None = None
-        self._since = self._seen = self._cpu_before = self._spent = self._credit = 0.0
+        self._since = self._seen = self._spent = self._credit = 0.0
         self._cpu: float | None = None
 
     def rest(self) -> None:

@@ -19,7 +19,7 @@ _EXAMPLES = 5
 
 @click.command("audit")
 @click.argument("paths", nargs=-1, required=True, type=click.Path(exists=True, allow_dash=True), metavar="PATH...")
-@click.option("--reward", metavar="NAME", help="Which of the run's rewards or metrics to take as the score.")
+@click.option("-r", "--reward", metavar="NAME", help="Which of the run's rewards or metrics to take as the score.")
 @click.option("--against", metavar="REWARD", help="Score the answers with a second reward, and compare.")
 @click.option("--against-column", metavar="NAME", help="Compare with a reward or metric that the run already has.")
 @click.option("--strict", is_flag=True, help="Exit with 1 if there is a warning.")

@@ -10,6 +10,7 @@ from typing import Any
 
 import click
 
+from osmosis_kit.cli.completing import complete_reward
 from osmosis_kit.cli.data_options import data_options
 from osmosis_kit.cli.judge_options import judge_options, judge_settings
 from osmosis_kit.cli.options import engine_options, format_option, repo_option
@@ -20,14 +21,19 @@ _COLOURS = {"good": "green", "flawed": "yellow", "unproven": "yellow", "bad": "r
 
 
 @click.command()
-@click.argument("reward")
+@click.argument("reward", shell_complete=complete_reward)
 @click.argument("data")
 @click.option("--limit", type=click.IntRange(1), metavar="N", help="Use a random sample of N questions.")
 @click.option(
     "--probes", type=click.IntRange(0), default=20, metavar="N", help="Questions for tricks and repeats. Default: 20."
 )
 @click.option("--repeats", type=click.IntRange(1), default=2, metavar="N", help="Times to ask those. Default: 2.")
-@click.option("--threshold", type=float, help="The score that accepts an answer. Default: the middle of the range.")
+@click.option(
+    "--pass-threshold",
+    "threshold",
+    type=float,
+    help="The score that accepts an answer. Default: the middle of the range.",
+)
 @click.option("--seed", type=int, default=0, help="Chooses the samples.")
 @data_options
 @engine_options

@@ -44,7 +44,7 @@ def install(root: Path) -> None:
 
 @command.command()
 @repo_option
-@click.option("--data", metavar="FILE", help="The rows, relative to the rewards. Default: as for `osmosis diff`.")
+@click.option("-d", "--data", metavar="FILE", help="The rows, relative to the rewards. Default: as for `osmosis diff`.")
 @click.option("--allow-judges", is_flag=True, help="Also score rubrics, which may cost money.")
 def diff(root: Path, data: str | None, allow_judges: bool) -> None:
     """Diff a pull request against its base, into the job's summary and one comment that updates itself."""

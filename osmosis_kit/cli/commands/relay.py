@@ -8,12 +8,13 @@ from typing import Any
 
 import click
 
+from osmosis_kit.cli.completing import complete_reward
 from osmosis_kit.cli.options import engine_options, repo_option
 from osmosis_kit.cli.terminal import err
 
 
 @click.command("relay")
-@click.argument("reward")
+@click.argument("reward", shell_complete=complete_reward)
 @click.option("--port", type=click.IntRange(0, 65535), default=5000, show_default=True, help="0 takes a free one.")
 @click.option(
     "--on-failure", metavar="POLICY", help="What a failed row becomes: mean (default), min, raise or a number."

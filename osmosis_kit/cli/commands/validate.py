@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from osmosis_kit.cli.ci_reports import CiReports, ci_options
+from osmosis_kit.cli.completing import complete_reward
 from osmosis_kit.cli.data_options import data_options
 from osmosis_kit.cli.findings import print_report
 from osmosis_kit.cli.options import format_option, param_option, repo_option
@@ -20,9 +21,9 @@ _DEEP_SECONDS = 30.0
 
 
 @click.command("validate")
-@click.argument("rewards", nargs=-1, metavar="[REWARD]...")
+@click.argument("rewards", nargs=-1, metavar="[REWARD]...", shell_complete=complete_reward)
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
-@click.option("--data", type=click.Path(exists=True, path_type=Path), help="Also check against a dataset.")
+@click.option("-d", "--data", type=click.Path(exists=True, path_type=Path), help="Also check against a dataset.")
 @click.option("--deep", is_flag=True, help=f"Go on searching, for {_DEEP_SECONDS:g} seconds in all.")
 @click.option(
     "--budget",

@@ -23,7 +23,7 @@ def _mapping(kind: type) -> Callable[[Any], Any]:
     return lambda parts: kind(dict(zip(*parts, strict=True)))
 
 
-# type: (to simpler data, from it). A subclass comes before its base.
+# For each type: to simpler data, and back from it. A subclass comes before its base.
 _FORMS: dict[type, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
     tuple: (list, tuple),
     Counter: (_items, _mapping(Counter)),
