@@ -31,23 +31,34 @@ def open_reward(
     params: Mapping[str, Any] | None = None,
     url: str | None = None,
     token: str | None = None,
+    ray: str | None = None,
 ) -> Scorer:
     """Open `name`, `name@ref`, `project/name[@ref]`, `builtin:name` or `file.py:function`.
 
     A ref is resolved once, here. Limits that are not given come from the repository's settings.
     `url` and `token` choose the platform; without them, the environment and the stored login do.
+    `ray` places the workers on a running Ray cluster: HOST:PORT, or "auto" for the one at hand.
     """
     overrides = {"workers": workers, "timeout": timeout, "memory_mb": memory_mb, "concurrency": concurrency}
     parsed = parse_address(address)
     if parsed.project:
         from osmosis_kit.platform import connect
 
-        return connect(url, token).open(parsed.project, parsed.name, parsed.ref, params=params, **overrides)
+        platform = connect(url, token)
+        if ray is not None and getattr(platform, "url", None):
+            platform.close()
+            hint = "Leave ray out. The platform's operator can set OSMOSIS_RAY."
+            raise ConfigError(f"{address} is scored by a server, which places its own workers", hint=hint)
+        return platform.open(parsed.project, parsed.name, parsed.ref, params=params, ray=ray, **overrides)
     target = local_target(address, repo)
     settings = _settings(target.root)
     params = {**(settings.params.get(target.name, {}) if settings else {}), **(params or {})}
     # A built-in has no repository of its own, and takes its judge from the one at hand.
     host = Host(extra_env={} if target.root else {"OSMOSIS_JUDGE_REPO": str(find_root(repo))})
+    if ray is not None:
+        from osmosis_kit.cluster import ClusterPool
+
+        return ClusterPool(ray, target, limits_for(settings, **overrides), host, params)
     return Pool(target, limits_for(settings, **overrides), host, params)
 
 

@@ -73,14 +73,22 @@ _ENGINE_OPTIONS = {
     ),
     "params": param_option,
 }
+_RAY_OPTION = click.option("--ray", metavar="ADDRESS", help="Score on a running Ray cluster: HOST:PORT, or auto.")
 
 
 def engine_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """Adds the engine's flags, and passes them as `engine`: keywords for `open_reward`."""
+    return local_engine_options(_RAY_OPTION(command))
+
+
+def local_engine_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """The same without --ray, for a command whose workers stay on this machine."""
 
     @functools.wraps(command)
     def gathered(*args: Any, **kwargs: Any) -> Any:
         engine = {name: kwargs.pop(name) for name in _ENGINE_OPTIONS}
+        if (ray := kwargs.pop("ray", None)) is not None:
+            engine["ray"] = ray
         return command(*args, engine=engine, **kwargs)
 
     return functools.reduce(lambda inner, option: option(inner), reversed(_ENGINE_OPTIONS.values()), gathered)  # type: ignore[arg-type]

@@ -9,6 +9,7 @@ from typing import Any
 
 from osmosis_kit.config import load_settings
 from osmosis_kit.engine import Confinement, Host, Pool, Target, limits_for
+from osmosis_kit.errors import SandboxUnavailable
 from osmosis_kit.platform.environments import open_environment
 from osmosis_kit.platform.installer import SYSTEM_PATH
 from osmosis_kit.platform.project_secrets import secret_values
@@ -19,15 +20,35 @@ from osmosis_kit.scorer import Scorer
 
 
 def open_pool(
-    store: Store, release: Release, name: str, params: Mapping[str, Any] | None = None, **limits: Any
+    store: Store,
+    release: Release,
+    name: str,
+    params: Mapping[str, Any] | None = None,
+    ray: str | None = None,
+    **limits: Any,
 ) -> Scorer:
-    """`limits` override the release's own settings, as in `limits_for`."""
+    """`limits` override the release's own settings, as in `limits_for`, and `ray` the operator's."""
     info = release.reward(name)
     root = checkout(store, release.project, release.tree)
     settings = load_settings(root)
-    host = host_for(store, release.project, root, release.environment, network=info.judged or info.is_async)
+    network = info.judged or info.is_async
+    host = host_for(store, release.project, root, release.environment, network=network)
     target = Target(name, root, info.path, release.commit)
-    return Pool(target, limits_for(settings, **limits), host, {**settings.params.get(name, {}), **(params or {})})
+    arguments = target, limits_for(settings, **limits), host, {**settings.params.get(name, {}), **(params or {})}
+    # A reward with the network stays here: it needs no CPUs, and on a node it would sit beside Ray's own ports.
+    if (address := _cluster_address(ray)) and not network:
+        from osmosis_kit.cluster import ClusterPool
+
+        return ClusterPool(address, *arguments)
+    return Pool(*arguments)
+
+
+def _cluster_address(given: str | None) -> str | None:
+    settings = platform_settings(ray=given)
+    if settings.ray and settings.confine == "require" and os.environ.get("RAY_AUTH_MODE", "").lower() != "token":
+        message = "a Ray cluster without authentication runs unconfined code for any reward that has the network"
+        raise SandboxUnavailable(message, hint="Run the cluster and the platform with RAY_AUTH_MODE=token.")
+    return settings.ray
 
 
 def host_for(store: Store, project: str, root: Path, environment_key: str | None, *, network: bool = True) -> Host:

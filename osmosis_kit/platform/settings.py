@@ -22,6 +22,7 @@ class PlatformSettings(Table):
     max_queued_mb: float = Field(256, gt=0)
     max_pools: int = Field(16, ge=1)
     workers: int | None = Field(None, ge=1)  # for each pool
+    ray: str | None = None  # a running Ray cluster's address, or "auto"
     idle_seconds: float = Field(600, gt=0)
     drain_seconds: float = Field(60, ge=0)
 

@@ -14,7 +14,7 @@ from osmosis_kit.repo.layout import find_root
 from osmosis_kit.trainers.rows import plain
 
 POLICIES = ("mask", "mean", "min", "raise")
-_ENGINE = ("workers", "timeout", "memory_mb", "concurrency", "params", "url", "token")
+_ENGINE = ("workers", "timeout", "memory_mb", "concurrency", "params", "url", "token", "ray")
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,78 @@
+"""The Ray actor. It travels by value to nodes that may not have the kit, so it imports the kit only once unpacked."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import fcntl
+import os
+import shutil
+import stat
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+_PREFIX = "osmosis-node-"
+
+
+class OsmosisNode:
+    _station: Any = None
+    _folder: Path | None = None
+
+    async def open(self, files: dict[str, tuple[int, bytes]], order: bytes, workers: int) -> dict[str, Any]:
+        """The reward's "info", or the "problem". The order holds secrets, and Ray stores a constructor's arguments."""
+        try:
+            self._folder = _claim_folder()
+            _unpack(files, self._folder)
+            for name in [name for name in sys.modules if name.partition(".")[0] == "osmosis_kit"]:
+                del sys.modules[name]  # Ray reuses processes, and this one may have loaded another version
+            sys.path.insert(0, str(self._folder / "kit"))
+            from osmosis_kit.cluster.station import Station
+
+            self._station = Station(self._folder, order, workers)
+            return {"info": self._station.info.to_dict()}
+        except Exception as error:
+            await self.close()
+            return {"problem": _describe(error)}
+
+    async def score(self, message: bytes) -> bytes:
+        parts = await asyncio.gather(*map(asyncio.wrap_future, self._station.submit(message)))
+        return bytes(self._station.reply(parts))
+
+    async def close(self) -> None:
+        if self._station:
+            self._station.close()
+        if self._folder:
+            shutil.rmtree(self._folder, ignore_errors=True)
+
+
+def _claim_folder() -> Path:
+    """A private folder, locked while this process lives. Those of killed actors are removed."""
+    for old in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*"):
+        with contextlib.suppress(OSError), open(old / "lock", "r+b") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            if time.time() - os.fstat(lock.fileno()).st_mtime > 60:  # a new one is not locked yet
+                shutil.rmtree(old)
+    folder = Path(tempfile.mkdtemp(prefix=_PREFIX)).resolve()
+    fcntl.flock(os.open(folder / "lock", os.O_RDWR | os.O_CREAT, 0o600), fcntl.LOCK_EX)
+    return folder
+
+
+def _unpack(files: dict[str, tuple[int, bytes]], folder: Path) -> None:
+    for name, (mode, content) in files.items():
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if stat.S_ISLNK(mode):
+            path.symlink_to(os.fsdecode(content))
+        else:
+            path.write_bytes(content)
+            path.chmod(0o755 if mode & stat.S_IXUSR else 0o644)
+
+
+def _describe(error: Exception) -> dict[str, Any]:
+    if hasattr(error, "hint"):
+        return {"error": type(error).__name__, **vars(error)}
+    hint = "Install osmosis-kit's dependencies on every node." if isinstance(error, ImportError) else ""
+    return {"error": "ClusterError", "message": f"{type(error).__name__}: {error}", "hint": hint, "path": None}

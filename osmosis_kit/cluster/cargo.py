@@ -1,0 +1,101 @@
+"""The files that a node needs, since it shares no disk with us."""
+
+from __future__ import annotations
+
+import os
+import stat
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+
+from osmosis_kit.cluster.connection import ClusterError
+from osmosis_kit.engine import Target
+from osmosis_kit.repo.layout import REWARD_FOLDERS, is_repository, walk
+
+Files = dict[str, tuple[int, bytes]]  # by path under the node's folder: the mode, and the content or a link's target
+
+MOST_BYTES = 1024**3
+DATA_ROOM = 32 * 1024**2  # for a work tree's files that are neither code nor among the rewards, smallest first
+MOST_FILES = 2000  # in a top-level folder of a work tree
+
+
+def kit_files() -> Files:
+    package = Path(__file__).parents[1]
+    return _read(walk(package), package, "kit/osmosis_kit")
+
+
+def whole_folder(folder: Path, prefix: str) -> Files:
+    paths = (Path(parent, name) for parent, folders, names in os.walk(folder) for name in (*folders, *names))
+    return _read((path for path in paths if path.is_symlink() or path.is_file()), folder, prefix, keep_links=True)
+
+
+def judge_files(repository: Path) -> Files:
+    """What a built-in's judge reads in the repository at hand."""
+    paths = [repository / "pyproject.toml", *walk(repository / "reward_rubric" / "recordings")]
+    return _read(paths, repository, "judge")
+
+
+def reward_files(target: Target) -> tuple[Files, str | None]:
+    """The target's files, and where among them its root is."""
+    if target.root is None:
+        return {}, None
+    if target.commit:
+        return whole_folder(target.root, "tree"), "tree"
+    base, lone = target.root, not is_repository(target.root)
+    while lone and (base / "__init__.py").exists() and (base.parent / "__init__.py").exists():
+        base = base.parent
+    # A lone file's folder may be a home folder, so of its data only what lies beside the file goes.
+    paths = [path for path in _candidates(base, target.root) if not lone or _is_near(path, target.root)]
+    own = target.root / str(target.path)
+    prefix = f"tree/{base.name}"  # a package is imported by its folder's name
+    return _read([own, *_within_room(paths, base)], base, prefix), f"{prefix}/{target.root.relative_to(base)}"
+
+
+def _candidates(base: Path, root: Path) -> Iterator[Path]:
+    for top in sorted(base.iterdir()):
+        if top.name.startswith(".") or top.name == "__pycache__" or not os.access(top, os.R_OK):
+            continue
+        if top.name in REWARD_FOLDERS or root.is_relative_to(top):
+            yield from walk(top)
+        elif not top.is_dir():
+            yield top
+        elif not os.path.exists(top / "pyvenv.cfg"):
+            files = list(islice(walk(top), MOST_FILES + 1))
+            yield from files if len(files) <= MOST_FILES else ()
+
+
+def _is_near(path: Path, root: Path) -> bool:
+    return path.suffix == ".py" or path.parent == root or (root / "__init__.py").exists()
+
+
+def _within_room(paths: list[Path], base: Path) -> Iterator[Path]:
+    room = DATA_ROOM
+    for size, path in sorted((_size(path), path) for path in paths):
+        needed = path.suffix == ".py" or path.relative_to(base).parts[0] in (*REWARD_FOLDERS, "pyproject.toml")
+        if needed or (room := room - size) >= 0:
+            yield path
+
+
+def _size(path: Path) -> int:
+    try:
+        return path.stat().st_size
+    except OSError:
+        return 0
+
+
+def _read(paths: Iterable[Path], base: Path, prefix: str, *, keep_links: bool = False) -> Files:
+    listed = list(paths)
+    if (total := sum(map(_size, listed))) > MOST_BYTES:
+        hint = f"The limit is {MOST_BYTES // 1024**2:,} MiB. Put large files and packages on the nodes themselves."
+        raise ClusterError(f"{total // 1024**2:,} MiB is too much to send to the nodes", path=base, hint=hint)
+    files: Files = {}
+    for path in listed:
+        name = f"{prefix}/{path.relative_to(base)}"
+        try:
+            if keep_links and path.is_symlink():
+                files[name] = stat.S_IFLNK, os.fsencode(os.readlink(path))
+            elif path.is_file():
+                files[name] = path.stat().st_mode, path.read_bytes()
+        except (FileNotFoundError, PermissionError):  # a worker here could not have read it either
+            continue
+    return files

@@ -1,0 +1,87 @@
+"""What a node is asked to run: a pool's arguments, without this machine's paths."""
+
+from __future__ import annotations
+
+import os
+import platform
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from osmosis_kit.cluster import cargo
+from osmosis_kit.cluster.connection import ClusterError
+from osmosis_kit.engine import Confinement, Host, Limits, Target
+from osmosis_kit.engine.pool import _checked
+from osmosis_kit.errors import ConfigError
+
+_JUDGE_REPO = "OSMOSIS_JUDGE_REPO"
+
+
+@dataclass(frozen=True)
+class Order:
+    target: Target  # its root is relative to the node's folder
+    limits: Limits
+    host: Host
+    params: dict[str, Any]
+    built_for: str = field(default_factory=lambda: _system())
+
+    def host_in(self, folder: Path) -> Host:
+        """On the node: the same surroundings, made of its own Python and of the files under `folder`."""
+        host, home = self.host, folder / "home"
+        packages = str(folder / "packages") if host.packages else None
+        if packages and self.built_for != _system():
+            message = f"the release's packages were built for {self.built_for}, and this node is {_system()}"
+            raise ClusterError(message, hint="Run the platform and the nodes on the same system.")
+        extra_env = {**host.extra_env, **({_JUDGE_REPO: str(folder / "judge")} if self.target.root is None else {})}
+        env = host.env
+        if env is not None:
+            home.mkdir()
+            path = env.get("PATH", os.defpath).replace(os.path.dirname(host.python), os.path.dirname(sys.executable), 1)
+            env = {**env, "PATH": path, "HOME": str(home), "OSMOSIS_CACHE": str(home / "osmosis-cache")}
+        confine = host.confine
+        if confine:
+            readable = None if confine.readable is None else (packages,) if packages else ()
+            confine = Confinement(confine.network, readable, (str(home),) if confine.writable else ())
+        return Host(sys.executable, env, extra_env, confine, packages)
+
+
+def make_order(target: Target, limits: Limits, host: Host, params: Mapping[str, Any]) -> tuple[Order, cargo.Files]:
+    if host.python != sys.executable:
+        hint = "Relax requires-python to the cluster's Python, or serve this project without OSMOSIS_RAY."
+        raise ClusterError("the release needs another Python than the Ray cluster's", hint=hint)
+    files, root = cargo.reward_files(target)
+    repository = target.root or Path(host.extra_env.get(_JUDGE_REPO, "."))
+    if host.env is None:
+        host = replace(host, extra_env={**_judge_variables(repository), **host.extra_env})
+    if target.root is None:
+        files |= cargo.judge_files(repository)
+    if host.packages:
+        files |= cargo.whole_folder(Path(host.packages), "packages")
+    target = replace(target, root=None if root is None else Path(root))
+    return Order(target, limits, host, _checked(params)), files | cargo.kit_files()
+
+
+def _system() -> str:
+    libc = " ".join(platform.libc_ver()).strip()
+    return f"Python {sys.version_info[0]}.{sys.version_info[1]} on {sys.platform} {platform.machine()} {libc}".strip()
+
+
+def _judge_variables(repository: Path) -> dict[str, str]:
+    """The part of our environment that goes along. The rest is the node's own."""
+    from osmosis_kit.config import load_settings
+    from osmosis_kit.judges.providers import PROVIDERS, provider_named
+
+    table = load_settings(repository).judge
+    judge = {
+        name: os.environ.get(f"OSMOSIS_JUDGE_{name.upper()}") or table.get(name)
+        for name in ("mode", "provider", "api_key_env")
+    }
+    if judge["mode"] == "record":
+        raise ConfigError("a judge's replies cannot be recorded on a cluster", hint="Record without Ray, then replay.")
+    providers = [*PROVIDERS.values(), provider_named(str(judge["provider"] or "openai"))]
+    names = {f"{provider.prefix}_{end}" for provider in providers for end in ("API_KEY", "BASE_URL", "API_BASE")}
+    names |= {"OSMOSIS_SECRET_NAMES", *os.environ.get("OSMOSIS_SECRET_NAMES", "").split(","), str(judge["api_key_env"])}
+    names |= {name for name in os.environ if name.startswith("OSMOSIS_JUDGE_") and name != _JUDGE_REPO}
+    return {name: os.environ[name] for name in names if name in os.environ}

@@ -1,0 +1,30 @@
+"""What an actor does on its node: it runs the same pool that would run here."""
+
+from __future__ import annotations
+
+import pickle
+from concurrent.futures import Future
+from dataclasses import replace
+from pathlib import Path
+
+from osmosis_kit.cluster.messages import unpack_rows
+from osmosis_kit.engine.pool import Pool
+from osmosis_kit.results import Result
+
+
+class Station:
+    def __init__(self, folder: Path, packed_order: bytes, workers: int) -> None:
+        order = pickle.loads(packed_order)
+        target = replace(order.target, root=order.target.root and folder / order.target.root)
+        self._pool = Pool(target, replace(order.limits, workers=workers), order.host_in(folder), order.params)
+        self.info = self._pool.info
+
+    def submit(self, message: bytes) -> list[Future[list[Result]]]:
+        """One call for each caller's rows, so that two callers' groups of one name stay apart."""
+        return [self._pool.submit(rows) for rows in unpack_rows(message)]
+
+    def reply(self, parts: list[list[Result]]) -> bytes:
+        return pickle.dumps(parts, pickle.HIGHEST_PROTOCOL)
+
+    def close(self) -> None:
+        self._pool.close()

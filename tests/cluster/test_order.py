@@ -1,0 +1,52 @@
+import dataclasses
+import sys
+
+import pytest
+
+from osmosis_kit.cluster import ClusterError, cargo
+from osmosis_kit.cluster.order import make_order
+from osmosis_kit.engine import Host, Limits, Target
+
+
+def shipped(target):
+    return sorted(name.split("/", 2)[2] for name in cargo.reward_files(target)[0])
+
+
+def test_a_work_tree_goes_without_hidden_files_environments_and_bulk(repo, monkeypatch):
+    monkeypatch.setattr(cargo, "DATA_ROOM", 100)
+    for name in ("reward_fn/a.py", "reward_fn/big.txt", "lib/b.py", "checkpoints/model.bin"):
+        repo.write(name, "#" * 200)
+    for name in ("data/small.json", ".env", "venv/pyvenv.cfg", "venv/c.py"):
+        repo.write(name, "1")
+    expected = ["data/small.json", "lib/b.py", "reward_fn/a.py", "reward_fn/big.txt"]
+    assert shipped(Target("a", repo.path, "reward_fn/a.py")) == expected
+
+
+def test_a_lone_file_takes_code_and_only_the_data_beside_it(repo):
+    for name in ("lone.py", "words.txt", "lib/b.py", "documents/letter.txt"):
+        repo.write(name, "1")
+    assert shipped(Target("a", repo.path, "lone.py")) == ["lib/b.py", "lone.py", "words.txt"]
+
+
+def test_too_much_is_refused(repo, monkeypatch):
+    monkeypatch.setattr(cargo, "MOST_BYTES", 10)
+    repo.write("reward_fn/a.py", "#" * 20)
+    with pytest.raises(ClusterError, match="too much to send"):
+        shipped(Target("a", repo.path, "reward_fn/a.py"))
+
+
+def test_only_the_judges_variables_and_named_secrets_go_along(monkeypatch):
+    sent = {"OPENAI_API_KEY": "a", "OSMOSIS_JUDGE_MODEL": "b", "OSMOSIS_SECRET_NAMES": "GRADER", "GRADER": "c"}
+    for name, value in {**sent, "OSMOSIS_TOKEN": "d", "AWS_SECRET_ACCESS_KEY": "e"}.items():
+        monkeypatch.setenv(name, value)
+    extra = make_order(Target("exact_match"), Limits(), Host(), {})[0].host.extra_env
+    assert sent.items() <= extra.items()
+    assert not {"OSMOSIS_TOKEN", "AWS_SECRET_ACCESS_KEY", "PATH"} & set(extra)
+
+
+def test_an_environment_that_a_node_cannot_hold_is_refused(tmp_path):
+    with pytest.raises(ClusterError, match="another Python"):
+        make_order(Target("exact_match"), Limits(), Host(python=sys.executable + "-other"), {})
+    order, _ = make_order(Target("exact_match"), Limits(), Host(packages=str(tmp_path)), {})
+    with pytest.raises(ClusterError, match=r"built for Python 3\.9 on darwin"):
+        dataclasses.replace(order, built_for="Python 3.9 on darwin").host_in(tmp_path)
