@@ -15,7 +15,7 @@ from osmosis_kit.repo.layout import EXAMPLES_SUFFIX, REWARD_FOLDERS, walk
 from osmosis_kit.scorer import Scorer
 from osmosis_kit.version import __version__
 
-_NEUTRAL = ("workers", "concurrency", "notify")
+_NEUTRAL = ("workers", "concurrency", "ray", "notify")
 # A judge's key, address, budget and pace are left out: they are what is put right after a stop.
 _OF_A_VERDICT = ("provider", "model", "temperature", "top_p", "max_tokens", "reasoning_effort", "extra_body")
 _JUDGE_VARIABLES = [f"OSMOSIS_JUDGE_{name.upper()}" for name in _OF_A_VERDICT]

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from osmosis_kit.cli.data_options import data_options
-from osmosis_kit.cli.options import engine_options, format_option, html_option, repo_option
+from osmosis_kit.cli.options import format_option, html_option, local_engine_options, repo_option
 from osmosis_kit.cli.terminal import emit_json
 
 
@@ -42,7 +42,7 @@ def _limit_option(name: str, what: str) -> Any:
 @click.option("--max-mean-shift", type=click.FloatRange(0), metavar="X", help="Fail if its mean moves further.")
 @click.option("--max-new-findings", type=click.IntRange(0), metavar="N", help="Fail if it gains more findings.")
 @data_options
-@engine_options
+@local_engine_options
 @repo_option
 @html_option
 @format_option("markdown")
