@@ -102,7 +102,8 @@ def test_a_report_shows_model_output_as_text(page, repo, command, shown):
     check_page(page)
 
 
-def test_every_row_is_reached_by_filter_sort_and_page(browser, tmp_path):
+def test_every_row_is_reached_by_filter_sort_and_page(browser, tmp_path, monkeypatch):
+    monkeypatch.setattr("osmosis_kit.report.html.table._KEY_ROWS", 700)
     with Table(["row", "score", "answer"]) as table:
         for n in range(1, 3001):
             cells = {"row": n, "score": "failed" if n == 7 else n % 1000 / 1000}
@@ -132,6 +133,10 @@ def test_every_row_is_reached_by_filter_sort_and_page(browser, tmp_path):
         page.fill("#least", "0.997")
         page.select_option("#tag", "even")
         assert (settled(page), page.text_content("#count")) == (["2998", "1998", "998"], "3 of 3,000 rows")
+        (tmp_path / "cut.html").write_bytes((tmp_path / "r.html").read_bytes()[:300_000])
+        page.goto((tmp_path / "cut.html").as_uri())
+        page.fill("#search", "needle")
+        page.wait_for_selector("text=the file is cut short")
 
 
 def test_the_pages_from_signing_in_to_rolling_back(page, repo):

@@ -76,7 +76,9 @@ def test_a_secret_is_hidden_even_where_a_long_text_is_cut(monkeypatch):
     assert "sk-0" not in html and "characters left out" in html
 
 
-def test_memory_does_not_grow_with_the_rows(tmp_path):
+def test_memory_does_not_grow_with_the_rows(tmp_path, monkeypatch):
+    monkeypatch.setattr("osmosis_kit.report.html.table._KEY_ROWS", 250)
+
     def peak(rows):
         tracemalloc.start()
         with ScoredRows(tmp_path / "report.html", {"reward": 0.5}) as table:
@@ -88,7 +90,7 @@ def test_memory_does_not_grow_with_the_rows(tmp_path):
         tracemalloc.stop()
         return used
 
-    assert peak(6000) < 1.5 * peak(1500)
+    assert peak(4000) < 1.5 * peak(1000)
 
 
 def test_a_conversation_shows_each_turn_once():

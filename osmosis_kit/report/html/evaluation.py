@@ -28,16 +28,20 @@ def write_eval_report(path: Path, summary: Record, rows: Iterable[Record]) -> No
         for prompt in reward["flat_prompts"]
     }
     scores: dict[tuple[str, str], list[float]] = defaultdict(list)
+    lengths: dict[str, list[float]] = {side: [] for side in sides}
     with ScoredRows(path, marks, first=["side"], last=["tokens", "tool calls"]) as table:
         for row in rows:
             about, results = row["eval"], [Result.from_dict(row["results"][name]) for name in marks]
             for name, result in zip(marks, results, strict=True):
                 scores[name, about["side"]] += [] if result.score is None else [result.score]
+            if isinstance(row.get("solution_str"), str):
+                lengths[about["side"]].append(len(row["solution_str"]))
             tags = [about["side"]] if len(sides) > 1 else []
             tags += ["prompt whose samples all tie"] * any((about["side"], n, about["row"]) in flat for n in marks)
             _add(table, row, results, tags, len(sides) > 1)
         drawn = {name: _plots(name, sides, scores) for name in marks}
-        next(iter(drawn.values()), []).append(table.length_plot())
+        by_side = [plots.Series(side, lengths[side], _TONES[side]) for side in sides]
+        next(iter(drawn.values()), []).append(plots.compared("Answers by length", "characters", by_side))
         write_whole(path, document("eval.html", table, summary=summary, sides=sides, plots=drawn))
 
 

@@ -101,7 +101,8 @@ def columns(title: str, x_label: str, names: Sequence[str], series: Sequence[Ser
 
 def histogram(title: str, x_label: str, bins: Sequence[Span], series: Sequence[Series]) -> Plot:
     """A bin whose ends are equal is that one value, and gets a narrow bar centred on it."""
-    x = number_axis(min(low for low, _ in bins), max(high for _, high in bins))
+    edges = [edge for span in bins for edge in span]
+    x = number_axis(min(edges), max(edges), whole=all(edge == int(edge) for edge in edges))
     if any(low < high for low, high in bins):
         return bars(title, x_label, x, bins, [f"{figure(low)} to {figure(high)}" for low, high in bins], series)
     values = sorted(low for low, _ in bins)
@@ -113,10 +114,10 @@ def histogram(title: str, x_label: str, bins: Sequence[Span], series: Sequence[S
     return bars(title, x_label, x, spans, [figure(value) for value, _ in bins], series)
 
 
-def distribution(title: str, x_label: str, bins: Sequence[Mapping[str, Any]], unit: str = "rows") -> Plot | None:
+def distribution(title: str, x_label: str, bins: Sequence[Mapping[str, Any]]) -> Plot | None:
     """`bins` are as in a reward's summary."""
     spans = [(each["low"], each["high"]) for each in bins]
-    return histogram(title, x_label, spans, [Series(unit, [each["rows"] for each in bins])]) if bins else None
+    return histogram(title, x_label, spans, [Series("rows", [each["rows"] for each in bins])]) if bins else None
 
 
 def compared(title: str, x_label: str, series: Sequence[Series]) -> Plot | None:

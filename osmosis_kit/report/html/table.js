@@ -15,6 +15,16 @@ function element(tag, className, text) {
   return made;
 }
 
+// The data of a block, once the browser has read that far.
+async function read(name, number) {
+  const blocks = document.getElementsByClassName(name);
+  while (!blocks[number]?.nextSibling) {
+    if (document.readyState !== "loading") throw new Error("the file is cut short");
+    await new Promise((resume) => setTimeout(resume, 25));
+  }
+  return unpack(blocks[number]);
+}
+
 async function unpack(block) {
   if (block.type === "application/json") return JSON.parse(block.textContent);
   const binary = atob(block.textContent);
@@ -25,31 +35,33 @@ async function unpack(block) {
 
 // A row is { chunk, offset, tags, cells }. Its texts are [label, text, kind, column's place] each.
 class Rows {
-  blocks = document.querySelectorAll("script.texts");
   unpacked = new Map();
 
-  async load() {
-    const chunks = await Promise.all(Array.from(document.querySelectorAll("script.keys"), unpack));
-    this.chunks = chunks.map((rows, chunk) => rows.map((cells, offset) => ({ chunk, offset, tags: cells.shift(), cells })));
+  async load(sizes) {
+    const keys = (await Promise.all(Array.from(document.querySelectorAll("script.keys"), unpack))).flat();
+    let taken = 0;
+    this.chunks = sizes.map((size, chunk) =>
+      keys.slice(taken, (taken += size)).map((cells, offset) => ({ chunk, offset, tags: cells.shift(), cells })),
+    );
     this.all = this.chunks.flat();
   }
 
   async texts({ chunk, offset }) {
     if (!this.unpacked.has(chunk)) {
       if (this.unpacked.size >= CHUNKS_KEPT) this.unpacked.delete(this.unpacked.keys().next().value);
-      this.unpacked.set(chunk, unpack(this.blocks[chunk]));
+      this.unpacked.set(chunk, read("texts", chunk));
     }
     return (await this.unpacked.get(chunk))[offset];
   }
 
-  // A Map of each row to `read(row, texts)`, or null once `wanted(share done)` is false. No text is kept.
-  async scan(read, wanted) {
+  // A Map of each row to `pick(row, texts)`, or null once `wanted(share done)` is false. No text is kept.
+  async scan(pick, wanted) {
     const found = new Map();
     for (let first = 0; first < this.chunks.length; first += 8) {
       if (!wanted(first / this.chunks.length)) return null;
       const chunks = this.chunks.slice(first, first + 8);
-      const texts = await Promise.all(chunks.map((_, at) => unpack(this.blocks[first + at])));
-      chunks.forEach((rows, at) => rows.forEach((row) => found.set(row, read(row, texts[at][row.offset]))));
+      const texts = await Promise.all(chunks.map((_, at) => read("texts", first + at)));
+      chunks.forEach((rows, at) => rows.forEach((row) => found.set(row, pick(row, texts[at][row.offset]))));
       await new Promise((resume) => setTimeout(resume));
     }
     return found;
@@ -217,12 +229,12 @@ class View {
   }
 }
 
-addEventListener("DOMContentLoaded", async () => {
-  try {
-    const rows = new Rows();
-    await rows.load();
-    await new View(rows, await unpack(document.querySelector("script.layout"))).update();
-  } catch (error) {
-    byId("count").textContent = `The rows cannot be read: the file is incomplete, or the browser too old (${error.message}).`;
-  }
+addEventListener("unhandledrejection", ({ reason }) => {
+  (byId("count") ?? document.body).textContent = `The rows cannot be read: ${reason.message}.`;
+});
+
+read("layout", 0).then(async (layout) => {
+  const rows = new Rows();
+  await rows.load(layout.sizes);
+  await new View(rows, layout).update();
 });

@@ -1,7 +1,7 @@
 """Any number of rows, gathered in bounded memory, as the data that table.js filters and sorts.
 
-Rows are written in chunks, each as two blocks: `keys`, the short cells, which the browser reads at once, and
-`texts`, which it unpacks only to show or to search them.
+First come blocks of `keys`, the short cells, which the browser reads at once; then the `layout`; then small blocks
+of `texts`, which it unpacks only to show or to search them, and need not wait for.
 """
 
 from __future__ import annotations
@@ -22,6 +22,7 @@ T = TypeVar("T", bound="Table")
 MOST_CHARACTERS = 50_000  # of one text
 _MOST_COLUMNS = 24
 _NO_SCORE = ("failed", "skipped")  # these stand in a column of numbers
+_KEY_ROWS = 5000
 _CHUNK_ROWS = 250
 _CHUNK_CHARACTERS = 500_000
 _PLAIN_BYTES = 500_000  # a small report is not compressed, so that grep can read it
@@ -54,7 +55,8 @@ class Table:
         self._kinds: dict[str, str] = {}
         self._files = {name: tempfile.TemporaryFile(dir=folder) for name in ("keys", "texts")}  # noqa: SIM115
         self._chunk: dict[str, list[Any]] = {"keys": [], "texts": []}
-        self._characters = self._written = 0
+        self._sizes: list[int] = []  # the rows in each block of texts
+        self._characters = 0
 
     def __enter__(self: T) -> T:
         return self
@@ -74,8 +76,10 @@ class Table:
         self.tags.update(tags)
         self._chunk["keys"].append([tags, *keys])
         self._chunk["texts"].append(texts)
-        if len(self._chunk["keys"]) >= _CHUNK_ROWS or self._characters >= _CHUNK_CHARACTERS:
-            self._flush()
+        if len(self._chunk["keys"]) >= _KEY_ROWS:
+            self._flush("keys")
+        if len(self._chunk["texts"]) >= _CHUNK_ROWS or self._characters >= _CHUNK_CHARACTERS:
+            self._flush("texts")
 
     def _cell(self, name: str, value: Any) -> float | str:
         if type(value) in (int, float) and abs(value) < (2**53 if type(value) is int else float("inf")):
@@ -99,25 +103,33 @@ class Table:
             return text
         return f"{text[: most // 2]} [… {len(text) - most:,} characters left out …] {text[-(most // 2) :]}"
 
-    def _flush(self) -> None:
-        for name, rows in self._chunk.items():
-            if rows:
-                self._written += self._files[name].write(_block(name, rows, packed=self._written > _PLAIN_BYTES))
-                rows.clear()
-        self._characters = 0
+    def _flush(self, name: str) -> None:
+        rows, file = self._chunk[name], self._files[name]
+        if not rows:
+            return
+        if name == "texts":
+            self._sizes.append(len(rows))
+            self._characters = 0
+        file.write(_block(name, rows, packed=file.tell() > _PLAIN_BYTES))
+        rows.clear()
 
     def blocks(self) -> Iterator[bytes]:
-        self._flush()
         columns = [
             {"name": self._text(name, 200), "place": place, "kind": self._kinds[name]}
             for name, place in self._places.items()
             if name in self._kinds
         ]
-        yield _block("layout", {"columns": columns, "start": self._start if self.tags[self._start] else ""})
-        for file in self._files.values():
-            file.seek(0)
-            while piece := file.read(1 << 20):
-                yield piece
+        yield from self._stored("keys")
+        self._flush("texts")
+        start = self._start if self.tags[self._start] else ""
+        yield _block("layout", {"columns": columns, "start": start, "sizes": self._sizes})
+        yield from self._stored("texts")
+
+    def _stored(self, name: str) -> Iterator[bytes]:
+        self._flush(name)
+        self._files[name].seek(0)
+        while piece := self._files[name].read(1 << 20):
+            yield piece
 
 
 def _block(name: str, value: Any, *, packed: bool = False) -> bytes:
