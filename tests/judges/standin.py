@@ -14,10 +14,11 @@ import sys
 import threading
 import time
 from dataclasses import dataclass, field
+from enum import Enum
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 KEY = "sk-standin-0123456789abcdef"
-RESET = object()
+RESET = Enum("Fault", "RESET").RESET
 
 
 @dataclass
