@@ -22,7 +22,7 @@ from osmosis_kit.errors import ConfigError
 
 KIT = "osmosis-kit"
 _PROVIDED = (KIT, "osmosis-ai", "reward-kit", "reward-protocol")  # the kit answers to these names in a worker
-_NOT_IN_WORKERS = {"click", "httptools", "prometheus-client", "pytest", "rich", "starlette", "uv", "uvicorn"}
+_NOT_IN_WORKERS = {"click", "httptools", "pytest", "rich", "starlette", "uv", "uvicorn"}
 _INCLUDE = re.compile(r"(-r|--requirement|-c|--constraint)[\s=]*(\S.*)")
 _INDEX_OPTION = re.compile(r"-i\b|--(extra-)?index-url|--no-index|--pre|--(no|only)-binary|--trusted-host")
 _ABSOLUTE_PATH = re.compile(r"(?:file://|(?:^|(?<=[\s=\"]))(?=/))(/[^\s\"#;]+)")

@@ -7,12 +7,11 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterator, Mapping
 from itertools import accumulate
 
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
-
 from osmosis_kit.platform.store import Store
 from osmosis_kit.platform.traffic import LATENCY_BOUNDS, Bucket, current_minute, save_traffic
 from osmosis_kit.results import Result
 from osmosis_kit.scorer import RewardInfo
+from osmosis_kit.server.exposition import Sample, family
 
 Gauges = Mapping[str, tuple[str, Callable[[], Mapping[str, int]]]]  # name -> description, and a value by project
 _MOST_UNSAVED = 10_000
@@ -55,29 +54,32 @@ class Meter:
                 save_traffic(store, self._unsaved)
                 self._unsaved.clear()
 
-    def collect(self) -> Iterator[Metric]:
-        """What Prometheus's registry calls."""
+    def families(self) -> Iterator[str]:
+        """The metrics, in Prometheus's text format."""
         self.add_up()
-        requests = CounterMetricFamily("osmosis_requests", "Requests answered.", labels=["method", "route", "status"])
-        for (method, route, status), count in dict(self._requests).items():
-            requests.add_metric([method, route, str(status)], count)
-        yield requests
+        requests = [
+            Sample({"method": method, "route": route, "status": status}, count)
+            for (method, route, status), count in dict(self._requests).items()
+        ]
+        yield family("osmosis_requests_total", "counter", "Requests answered.", requests)
         with self._lock:
-            families = self._reward_families()
-        yield from families
+            totals = [({"project": project, "reward": name}, total) for (project, name), total in self._totals.items()]
+            rows = [sample for labels, total in totals for sample in _outcomes(labels, total)]
+            latency = [sample for labels, total in totals for sample in _histogram(labels, total)]
+        yield family("osmosis_rows_total", "counter", "Rows: scored, skipped, or failed.", rows)
+        yield family("osmosis_score_seconds", "histogram", "Time to answer a scoring request.", latency)
         for name, (description, read) in self._gauges.items():
-            gauge = GaugeMetricFamily(name, description, labels=["project"])
-            for project, value in dict(read()).items():
-                gauge.add_metric([project], value)
-            yield gauge
+            values = [Sample({"project": project}, value) for project, value in dict(read()).items()]
+            yield family(name, "gauge", description, values)
 
-    def _reward_families(self) -> list[Metric]:
-        labels = ["project", "reward"]
-        rows = CounterMetricFamily("osmosis_rows", "Rows: scored, skipped, or failed.", labels=[*labels, "outcome"])
-        latency = HistogramMetricFamily("osmosis_score_seconds", "Time to answer a scoring request.", labels=labels)
-        for key, total in self._totals.items():
-            for outcome, count in {"scored": sum(total.scores), "skipped": total.skipped, **total.errors}.items():
-                rows.add_metric([*key, outcome], count)
-            bounds = [*map(str, LATENCY_BOUNDS), "+Inf"]
-            latency.add_metric(key, list(zip(bounds, accumulate(total.latency), strict=True)), total.seconds)
-        return [rows, latency]
+
+def _outcomes(labels: dict[str, str], total: Bucket) -> Iterator[Sample]:
+    for outcome, count in {"scored": sum(total.scores), "skipped": total.skipped, **total.errors}.items():
+        yield Sample({**labels, "outcome": outcome}, count)
+
+
+def _histogram(labels: dict[str, str], total: Bucket) -> Iterator[Sample]:
+    for bound, count in zip([*LATENCY_BOUNDS, "+Inf"], accumulate(total.latency), strict=True):
+        yield Sample({**labels, "le": bound}, count, "_bucket")
+    yield Sample(labels, sum(total.latency), "_count")
+    yield Sample(labels, total.seconds, "_sum")

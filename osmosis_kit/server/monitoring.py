@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from prometheus_client import CollectorRegistry, ProcessCollector
-from prometheus_client.exposition import choose_encoder
 from starlette.responses import Response
 
 from osmosis_kit.server.endpoints import Call, Endpoint
+from osmosis_kit.server.exposition import CONTENT_TYPE, process_families
 from osmosis_kit.server.openapi import describe_api
 from osmosis_kit.version import __version__
 
@@ -21,11 +20,8 @@ async def health(call: Call) -> Any:
 def metrics(call: Call) -> Response:
     """Prometheus metrics. They name every project, so the token must be for every project."""
     call.caller.require("score", None)
-    registry = CollectorRegistry()
-    registry.register(call.service.meter)  # type: ignore[arg-type]
-    ProcessCollector(registry=registry)
-    encode, content_type = choose_encoder(call.request.headers.get("accept", ""))
-    return Response(encode(registry), headers={"Content-Type": content_type})
+    text = "".join([*call.service.meter.families(), *process_families()])
+    return Response(text.encode(errors="replace"), headers={"Content-Type": CONTENT_TYPE})
 
 
 def openapi(call: Call) -> Any:
