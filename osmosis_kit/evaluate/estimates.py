@@ -61,5 +61,17 @@ def paired(ours: Scores, theirs: Scores) -> dict[str, Any]:
         "losses": sum(gain < 0 for gain in gains),
         "ties": gains.count(0),
         "difference": mean(gains) if known else None,
-        "interval": _student(gains),
+        "interval": _gain_interval(gains),
     }
+
+
+def _gain_interval(gains: Sequence[float]) -> list[float] | None:
+    """Student's has no width when all gains are equal, and would call two wins out of two a certainty.
+
+    Then the exact lower bound on the share of prompts that gain so much is taken, and the rest may lose as much.
+    As in the sign test, six such prompts are the fewest that show a difference.
+    """
+    ends = _student(gains)
+    if ends and gains[0] and math.isclose(min(gains), max(gains), rel_tol=_TIE):
+        return sorted([gains[0], gains[0] * (2 * 0.025 ** (1 / len(gains)) - 1)])
+    return ends

@@ -36,6 +36,14 @@ def test_all_zeros_is_no_certainty_and_one_prompt_gives_no_interval():
     assert interval([[0.0, 1.0]]) is None
 
 
+@pytest.mark.parametrize("gain", [1.0, -0.25])
+@pytest.mark.parametrize("prompts", [2, 5, 6, 50])
+def test_equal_gains_show_a_difference_only_when_the_sign_test_does(prompts, gain):
+    keys = list(map(str, range(prompts)))
+    low, high = paired({key: [gain] for key in keys}, {key: [0.0] for key in keys})["interval"]
+    assert low <= gain <= high and (low > 0 or high < 0) == (2 * 0.5**prompts < 0.05)
+
+
 def test_rounding_makes_no_winner():
     comparison = paired({"a": [0.1, 0.2], "b": [1.0], "c": [1.0]}, {"a": [0.15], "b": [2.0]})
     assert [comparison[key] for key in ("wins", "losses", "ties", "unpaired", "difference")] == [0, 1, 1, 1, -0.5]
