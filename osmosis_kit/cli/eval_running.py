@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
@@ -13,21 +14,18 @@ import click
 
 from osmosis_kit.cli.judge_options import judge_settings
 from osmosis_kit.cli.progress import progress
-from osmosis_kit.cli.terminal import console, count, err
+from osmosis_kit.cli.terminal import count, err
 from osmosis_kit.config import load_settings
 from osmosis_kit.datasets import data_file
-from osmosis_kit.engine import limits_for, survey
 from osmosis_kit.errors import ConfigError, LoadError, NotFound, OsmosisError
-from osmosis_kit.evaluate.addresses import address_of
+from osmosis_kit.evaluate.addresses import address_of, is_in_sight
 from osmosis_kit.evaluate.earlier import samples_for
-from osmosis_kit.evaluate.exports import export_paths
-from osmosis_kit.evaluate.folder import RunFolder
+from osmosis_kit.evaluate.folder import FILES, RunFolder
 from osmosis_kit.evaluate.pipeline import Reward
 from osmosis_kit.evaluate.plan import Plan
 from osmosis_kit.evaluate.run import Run, versioned
 from osmosis_kit.evaluate.samples import Sample
 from osmosis_kit.judges.model import api_key_of, base_url_of
-from osmosis_kit.opening import open_reward
 
 if TYPE_CHECKING:
     from osmosis_kit.tools import Toolbox
@@ -47,6 +45,8 @@ def with_default_rewards(plan: Plan, root: Path) -> Plan:
     """Judges cost money, so they run only when they are named."""
     if plan.rewards or plan.eval_fns:
         return plan
+    from osmosis_kit.engine import limits_for, survey
+
     found = survey(root, limits_for(load_settings(root)))
     for problem in found.problems:
         if not problem.path.startswith("reward_rubric/"):
@@ -56,11 +56,10 @@ def with_default_rewards(plan: Plan, root: Path) -> Plan:
     return plan.model_copy(update={"rewards": names})
 
 
-def prepare(plan: Plan, root: Path, output: Path | None = None) -> list[Sample]:
+def prepare(plan: Plan, root: Path, output: Path | None = None, folder: RunFolder | None = None) -> list[Sample]:
     """The samples, once all that can be checked for nothing has been."""
-    for path in (*filter(None, [output]), *(export_paths(plan.export) if plan.export else ())):
-        if os.path.realpath(path) == os.path.realpath(data_file(plan.dataset.path)):
-            raise ConfigError("this output would replace the dataset", path=path, hint="Write it somewhere else.")
+    for path in (*filter(None, [output]), *(plan.export.paths if plan.export else ())):
+        _check_output(path, plan, folder)
     samples = samples_for(plan, root, note)
     for model in plan.models.values():
         if model.mode != "offline":
@@ -69,9 +68,21 @@ def prepare(plan: Plan, root: Path, output: Path | None = None) -> list[Sample]:
     return samples
 
 
+def _check_output(path: Path, plan: Plan, folder: RunFolder | None) -> None:
+    real, hint = Path(os.path.realpath(path)), "Write it somewhere else."
+    if real == Path(os.path.realpath(data_file(plan.dataset.path))):
+        raise ConfigError("this output would replace the dataset", path=path, hint=hint)
+    if real.name in FILES and (RunFolder(real.parent).exists or (folder and folder.path.resolve() == real.parent)):
+        raise ConfigError("this output would replace a file of a run", path=path, hint=hint)
+    nearest = next(parent for parent in real.parents if parent.exists()) if real.name else real
+    if (path.exists() and not path.is_file()) or not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise ConfigError("no plain file can be written here", path=path, hint=hint)
+
+
 def open_tools(plan: Plan, root: Path, stack: ExitStack) -> Toolbox | None:
     if not (plan.mcp and plan.models):
         return None
+    from osmosis_kit.engine import limits_for
     from osmosis_kit.tools import Toolbox
 
     limits = limits_for(load_settings(root), timeout=plan.tool_timeout, memory_mb=plan.memory_mb)
@@ -88,23 +99,47 @@ def carry_out(
 ) -> Outcome:
     with ExitStack() as stack:
         stack.enter_context(_judging(plan, root))
-        rewards = {name: _open(plan, root, name, stack) for name in (*plan.rewards, *plan.eval_fns)}
-        run = Run(root, plan, samples, rewards, open_tools(plan, root, stack), folder=folder, fresh=fresh)
+        addresses = {name: address_of(name, plan.search_path) for name in (*plan.rewards, *plan.eval_fns)}
+        # Rewards load while the first answers are written, unless there is a doubt that they exist.
+        late = plan.models and all(is_in_sight(address, root) for address in addresses.values())
+        rewards = {} if late else _open(plan, root, addresses, stack)
+        run = Run(root, plan, samples, open_tools(plan, root, stack), folder=folder, fresh=fresh)
         stack.enter_context(closing(run))
+        stack.enter_context(_advising(run))
+        stack.enter_context(_switching_often())
         run.start()
-        console()  # rich takes a while to import, and we are waiting for the model anyway
+        try:
+            run.score_with(_open(plan, root, addresses, stack) if late else rewards)
+        except OsmosisError:
+            run.give_up()
+            raise
         if run.kept:
             err(f"Resuming {run.folder.name}, which holds {count(run.kept, 'sample')} of {len(samples):,}.")
-        with _advising(run), _counting(len(samples), run.kept, quiet) as done:
+        with _counting(len(samples), run.kept, quiet) as done:
             return Outcome(samples, *run.complete(done))
 
 
-def _open(plan: Plan, root: Path, name: str, stack: ExitStack) -> Reward:
-    address = address_of(name, plan.search_path)
+def _open(plan: Plan, root: Path, addresses: dict[str, str], stack: ExitStack) -> dict[str, Reward]:
+    from osmosis_kit.opening import open_reward
+
     engine = plan.model_dump(
         include={"workers", "ray", "timeout", "memory_mb", "concurrency", "params"}, exclude_none=True
     )
-    return versioned(plan, root, name, address, stack.enter_context(open_reward(address, repo=root, **engine)))
+    return {
+        name: versioned(plan, root, name, address, stack.enter_context(open_reward(address, repo=root, **engine)))
+        for name, address in addresses.items()
+    }
+
+
+@contextmanager
+def _switching_often() -> Iterator[None]:
+    """A request gives up the interpreter at each of its system calls, and by default waits 5 ms to get it back."""
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(0.0005)
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(usual)
 
 
 @contextmanager

@@ -9,6 +9,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from osmosis_kit.errors import NotFound
+from osmosis_kit.repo.address import parse_address
+from osmosis_kit.repo.layout import reward_files
+from osmosis_kit.rewards import catalog
 
 _REWARD_KIT = Path(__file__).parents[1] / "compat" / "reward_kit"
 
@@ -33,3 +36,15 @@ def address_of(name: str, search_path: Sequence[str]) -> str:
         raise NotFound(f"{match[1]} is one of reward-kit's own rewards, which the kit does not have", hint=hint)
     hint = f"Run this from the folder that holds {'/'.join(parts)}.py."
     raise NotFound(f"there is no module {match[1]}", hint=hint)
+
+
+def is_in_sight(address: str, root: Path) -> bool:
+    """Whether the files' text shows that there is such a reward. A misspelt name must cost no request."""
+    parsed = parse_address(address)
+    if parsed.where == "builtin":
+        return parsed.name in catalog.names()
+    if parsed.ref or parsed.project:
+        return False
+    files = [Path(parsed.file)] if parsed.file else [root / path for path in reward_files(root)]
+    definition = re.compile(rb"^(async )?def %b\(" % re.escape(parsed.name.encode()), re.MULTILINE)
+    return any(os.path.isfile(file) and definition.search(file.read_bytes()) for file in files)

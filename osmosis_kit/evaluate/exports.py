@@ -14,10 +14,6 @@ from osmosis_kit.evaluate.samples import Sample
 from osmosis_kit.evaluate.trees import Tree, given
 
 
-def export_paths(export: Export) -> list[Path]:
-    return [Path(export.folder, name) for name in (export.rows, export.second) if name]
-
-
 def write_export(export: Export, rows: Sequence[Tree], summary: Tree) -> None:
     rows = [row for row in rows if row["eval"]["side"] == "model"]
     lines: list[Any]

@@ -18,6 +18,8 @@ from osmosis_kit.redact import redact, secrets
 VERSION = 1
 RUNS = ".osmosis/runs"  # hidden, so that neither the validator nor a watcher looks into it
 LATEST = "latest"
+FILES = ("run.json", "summary.json", "journal.jsonl", RUN_ROWS)
+_OF_A_SUMMARY = {"run", "commit", "dataset", "model", "baseline", "rewards", "prompts", "samples", "failed"}
 Record = dict[str, Any]
 
 
@@ -66,7 +68,7 @@ class RunFolder:
             raise DataError(
                 "this run is not finished", path=self.path, hint=f"Run `osmosis eval --resume {self.name}`."
             )
-        return self._read("summary.json", {"model", "rewards", "samples"})
+        return self._read("summary.json", _OF_A_SUMMARY)
 
     def rows(self) -> Iterator[Record]:
         self.summary()

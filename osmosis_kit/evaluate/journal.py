@@ -29,14 +29,15 @@ class Journal:
     def __init__(self, path: Path) -> None:
         self._file = open(path, "a+b")  # noqa: SIM115
         self._lock, self._secrets = threading.Lock(), secrets()
+        self._results: dict[int, dict[tuple[str, str], Result]] = {}  # by sample, then by reward and version
         try:
             fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except OSError:
             self._file.close()
             raise
 
-    def restore(self, samples: Sequence[Sample], versions: Mapping[str, str]) -> None:
-        """Give the samples what is kept of them. A score counts only if its reward is still at that version."""
+    def restore_answers(self, samples: Sequence[Sample]) -> None:
+        """Scores wait for `restore_results`, since a reward's version is known only once it has loaded."""
         self._file.seek(0)
         line = b"\n"
         for line in self._file:
@@ -44,11 +45,18 @@ class Journal:
                 entry = json.loads(line)
                 sample = samples[entry["sample"]]
                 if "answer" in entry:
-                    sample.answer, sample.results = Answer(**entry["answer"]), {}
-                elif versions[entry["reward"]] == entry["version"] and (sample.answer or not sample.question):
-                    sample.results[entry["reward"]] = Result.from_dict(entry["result"])
+                    sample.answer, self._results[entry["sample"]] = Answer(**entry["answer"]), {}
+                elif sample.answer or not sample.question:
+                    scores = self._results.setdefault(entry["sample"], {})
+                    scores[entry["reward"], entry["version"]] = Result.from_dict(entry["result"])
         if not line.endswith(b"\n"):
             self._file.write(b"\n")
+
+    def restore_results(self, samples: Sequence[Sample], versions: Mapping[str, str]) -> None:
+        """A score counts only if its reward is still at that version."""
+        while self._results:
+            index, scores = self._results.popitem()
+            samples[index].results = {key[0]: scores[key] for key in versions.items() if key in scores}
 
     def add_answer(self, index: int, answer: Answer) -> None:
         self._write([{"sample": index, "answer": answer._asdict()}])

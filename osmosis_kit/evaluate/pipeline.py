@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from functools import partial
 from queue import SimpleQueue
+from time import monotonic
 from typing import NamedTuple
 
 from osmosis_kit.errors import JudgeError
@@ -19,6 +20,7 @@ from osmosis_kit.scorer import Scorer
 
 _CHUNK = 32  # of the samples that are ready at the start
 _MOST_JOBS = 256
+_MOST_AHEAD = 64  # conversations that may begin before the rewards are known to load
 
 
 class Reward(NamedTuple):
@@ -34,8 +36,10 @@ class Reward(NamedTuple):
 class Pipeline:
     """Other threads only post what is to be done. The calling thread does it, so nothing here needs a lock."""
 
-    def __init__(self, samples: Sequence[Sample], rewards: Mapping[str, Reward], journal: Journal) -> None:
-        self._samples, self._rewards, self._journal = samples, rewards, journal
+    def __init__(self, samples: Sequence[Sample], journal: Journal) -> None:
+        self._samples, self._journal = samples, journal
+        self._rewards: Mapping[str, Reward] = {}
+        self._cleared = threading.Event()  # the rewards have loaded, or the run has stopped
         self._done: Callable[[Sample], None] = lambda sample: None
         self._lanes: list[threading.Thread] = []
         self._events: SimpleQueue[Callable[[], None]] = SimpleQueue()
@@ -43,13 +47,19 @@ class Pipeline:
         self._ready = deque(sorted(set(range(len(samples))) - set(self._unasked)))
         self._sizes = Counter((sample.side, sample.key) for sample in samples)
         self._groups: dict[tuple[str, str], list[int]] = defaultdict(list)
-        self._owed = [len(rewards) + 1] * len(samples)  # an answer, and a result from each reward
+        self._owed: list[int] = []
         self._left, self._jobs = len(samples), 0
 
     def start(self, generate: Callable[[Sample], Answer], concurrency: int) -> None:
-        for _ in range(min(concurrency, len(self._unasked))):
-            self._lanes.append(threading.Thread(target=self._lane, args=(generate,), daemon=True))
+        """Asks for one round of answers, and for no more until `score_with`."""
+        for number in range(min(concurrency, len(self._unasked))):
+            self._lanes.append(threading.Thread(target=self._lane, args=(generate, number < _MOST_AHEAD), daemon=True))
             self._lanes[-1].start()
+
+    def score_with(self, rewards: Mapping[str, Reward]) -> None:
+        self._rewards = rewards
+        self._owed = [len(rewards) + 1] * len(self._samples)  # an answer, and a result from each reward
+        self._cleared.set()
 
     def finish(self, done: Callable[[Sample], None]) -> None:
         """Raises a `JudgeError` after which no later sample could succeed, such as a refused key."""
@@ -68,6 +78,14 @@ class Pipeline:
 
     def stop(self) -> None:
         self._unasked.clear()
+        self._cleared.set()
+
+    def drain(self, seconds: float) -> None:
+        """Stop, and wait a little for what is in flight, which has been paid for."""
+        self.stop()
+        deadline = monotonic() + seconds
+        for lane in self._lanes:
+            lane.join(max(0, deadline - monotonic()))
 
     def _take_events(self) -> None:
         """All that have come, so that answers which arrive together are scored together."""
@@ -75,11 +93,12 @@ class Pipeline:
         for _ in range(self._events.qsize()):
             self._events.get()()
 
-    def _lane(self, generate: Callable[[Sample], Answer]) -> None:
+    def _lane(self, generate: Callable[[Sample], Answer], ahead: bool) -> None:
         try:
-            while (index := _take(self._unasked)) is not None:
+            while (ahead or self._cleared.wait()) and (index := _take(self._unasked)) is not None:
                 self._generate(index, generate)
                 self._events.put(partial(self._ready.append, index))
+                ahead = False
         except BaseException as error:
             self.stop()
             self._events.put(partial(_raise, error))

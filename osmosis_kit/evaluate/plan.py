@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
@@ -12,6 +14,10 @@ from osmosis_kit.judges.model import Model
 DEFAULT_CONCURRENCY = 8
 Count = Annotated[int, Field(ge=1)]
 Seconds = Annotated[float, Field(gt=0)]
+WITHHELD = "[redacted]"
+# Narrow on purpose: `answer_key` and `eos_token` are settings that a resumed run needs.
+_SECRET_SETTING = re.compile(r"(.*[-_])?(api[-_]?key|secret|password|authorization)|((access|auth|hf)_)?token", re.I)
+_SECRET_IN_QUERY = re.compile(r"([?&][\w-]*(?:key|token|secret|code|sig)=)[^&]+", re.I)
 
 
 class Data(Table):
@@ -32,6 +38,10 @@ class Export(Table):
     folder: str
     rows: str | None = None
     second: str | None = None
+
+    @property
+    def paths(self) -> list[Path]:
+        return [Path(self.folder, name) for name in (self.rows, self.second) if name]
 
 
 class Plan(Table):
@@ -75,7 +85,21 @@ class Plan(Table):
         """What a run's folder keeps: every setting but the keys."""
         settings = self.model_dump(mode="json", exclude={"model": {"api_key"}, "baseline": {"api_key"}, "judge": True})
         stated = self.judge and self.judge.model_dump(mode="json", exclude={"api_key"}, exclude_unset=True)
-        return {**settings, "judge": stated}
+        return _without_keys({**settings, "judge": stated})
+
+
+def _without_keys(table: dict[str, Any]) -> dict[str, Any]:
+    """Keys also lie in `params`, `extra_body` and a dataset's `options`, and in the query of an address."""
+    kept = {}
+    for name, value in table.items():
+        if isinstance(value, dict) and name != "map":
+            value = _without_keys(value)
+        elif isinstance(value, str) and _SECRET_SETTING.fullmatch(name):
+            value = WITHHELD
+        elif isinstance(value, str) and name.endswith("url"):
+            value = _SECRET_IN_QUERY.sub(rf"\1{WITHHELD}", value)
+        kept[name] = value
+    return kept
 
 
 def label(model: Model) -> str:

@@ -13,18 +13,15 @@ from typing import TYPE_CHECKING
 
 from osmosis_kit.errors import ConfigError, DataError, GitError
 from osmosis_kit.evaluate.conversation import converse
-from osmosis_kit.evaluate.exports import write_export
 from osmosis_kit.evaluate.folder import VERSION, RunFolder, all_runs, ignore_in_git
 from osmosis_kit.evaluate.journal import Journal
 from osmosis_kit.evaluate.pipeline import Pipeline, Reward
 from osmosis_kit.evaluate.plan import DEFAULT_CONCURRENCY, Plan
 from osmosis_kit.evaluate.samples import Record, Sample, digest
-from osmosis_kit.evaluate.summary import summarise
 from osmosis_kit.git import Git
 from osmosis_kit.judges.model import base_url_of
 from osmosis_kit.repo.layout import walk
 from osmosis_kit.scorer import Scorer
-from osmosis_kit.scoring.fingerprint import fingerprint
 from osmosis_kit.version import __version__
 
 if TYPE_CHECKING:
@@ -32,6 +29,7 @@ if TYPE_CHECKING:
 
 _OF_AN_ANSWER = {"provider", "model", "temperature", "top_p", "max_tokens", "reasoning_effort", "extra_body"}
 _ADDRESS = "the base URL"
+_PATIENCE = 10.0  # seconds
 
 
 def _provenance(root: Path) -> Record:
@@ -44,33 +42,38 @@ def _provenance(root: Path) -> Record:
 
 
 def versioned(plan: Plan, root: Path, name: str, address: str, scorer: Scorer) -> Reward:
+    from osmosis_kit.scoring.fingerprint import fingerprint
+
     options = {"params": plan.params, "timeout": plan.timeout, "memory_mb": plan.memory_mb}
     return Reward(scorer, digest(fingerprint(None, {address: scorer}, root, options, root)), name in plan.eval_fns)
 
 
 class Run:
-    """Without a `folder`, takes up the newest stopped run with the same inputs, unless `fresh`."""
+    """Without a `folder`, takes up the newest stopped run with the same inputs, unless `fresh`.
+
+    Call `start`, `score_with` and `complete`. What only the last two need is imported late, so that the model
+    is at work meanwhile.
+    """
 
     def __init__(
         self,
         root: Path,
         plan: Plan,
         samples: Sequence[Sample],
-        rewards: Mapping[str, Reward],
         toolbox: Toolbox | None = None,
         *,
         folder: RunFolder | None = None,
         fresh: bool = False,
     ) -> None:
-        self._plan, self._samples, self._rewards, self._toolbox = plan, samples, rewards, toolbox
+        self._plan, self._samples, self._toolbox = plan, samples, toolbox
+        self._rewards: Mapping[str, Reward] = {}
         self._root, self._inputs = root, _inputs(plan, samples)
         self._made = False
         stopped = None if folder or fresh else self._stopped_run(root)
         self.folder, self._journal = stopped or self._claim(folder or RunFolder.new(root))
-        self._journal.restore(samples, {name: reward.version for name, reward in rewards.items()})
-        self._kept = {id(sample) for sample in samples if sample.answer or sample.results}
-        self.kept = len(self._kept)
-        self._pipeline = Pipeline(samples, rewards, self._journal)
+        self._journal.restore_answers(samples)
+        self._kept = {id(sample) for sample in samples if sample.answer}
+        self._pipeline = Pipeline(samples, self._journal)
 
     def _stopped_run(self, root: Path) -> tuple[RunFolder, Journal] | None:
         for folder in all_runs(root):
@@ -106,8 +109,21 @@ class Run:
         generate = partial(converse, self._plan, self._toolbox)
         self._pipeline.start(generate, self._plan.concurrency or DEFAULT_CONCURRENCY)
 
+    def score_with(self, rewards: Mapping[str, Reward]) -> None:
+        self._rewards = rewards
+        self._journal.restore_results(self._samples, {name: reward.version for name, reward in rewards.items()})
+        self._kept |= {id(sample) for sample in self._samples if sample.results}
+        self._pipeline.score_with(rewards)
+
+    def give_up(self) -> None:
+        """For when a reward does not load. Answers that arrive soon are kept for the next try."""
+        self._pipeline.drain(_PATIENCE)
+
     def complete(self, done: Callable[[Sample], None]) -> tuple[list[Record], Record]:
         """The rows and the summary."""
+        from osmosis_kit.evaluate.exports import write_export
+        from osmosis_kit.evaluate.summary import summarise
+
         plan, header = self._plan, self._write_header(_provenance(self._root))
         self._pipeline.finish(done)
         figures = summarise(plan, self._samples, {name: reward.scorer.info for name, reward in self._rewards.items()})
@@ -132,6 +148,11 @@ class Run:
         answers = [sample.answer for sample in self._samples if sample.answer and id(sample) not in self._kept]
         cached = sum(answer.cached for answer in answers)
         return {"requests": sum(answer.turns for answer in answers) - cached, "cached": cached, "resumed": self.kept}
+
+    @property
+    def kept(self) -> int:
+        """The samples that an earlier sitting had answered or scored."""
+        return len(self._kept)
 
     @property
     def resumable(self) -> bool:

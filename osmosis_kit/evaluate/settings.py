@@ -13,7 +13,7 @@ from osmosis_kit.config import parse_table
 from osmosis_kit.datasets.hub import PREFIX
 from osmosis_kit.errors import ConfigError, did_you_mean
 from osmosis_kit.evaluate import nvidia, reward_kit
-from osmosis_kit.evaluate.plan import Data, Plan
+from osmosis_kit.evaluate.plan import WITHHELD, Data, Plan
 from osmosis_kit.evaluate.trees import Override, Tree, get, merged, read_yaml
 from osmosis_kit.judges.model import Model
 from osmosis_kit.judges.providers import PROVIDERS
@@ -47,10 +47,22 @@ def make_plan(
         for override in overrides:
             tree = override.apply(tree) if override.prefix == "~" else _over(tree, override.apply({}))
     tree = _over(_long_form(tree), flags or {})
+    if earlier:
+        _refuse_withheld(tree)
     folders = [Path.cwd(), *(config.absolute().parents[:2] if config else ()), root]
     plan = _checked(_with_models(_with_paths(tree, folders)), config, {override.key for override in overrides})
     _refuse_contradictions(plan)
     return plan
+
+
+def _refuse_withheld(tree: Tree, above: str = "") -> None:
+    """A stored run has a mark where each key was, and the mark must not be sent in its place."""
+    for name, value in tree.items():
+        if isinstance(value, dict):
+            _refuse_withheld(value, f"{above}{name}.")
+        elif isinstance(value, str) and WITHHELD in value and not name.endswith("system_prompt"):
+            hint = f"Give it again, as {above}{name}=VALUE, or repeat the run's whole command."
+            raise ConfigError(f"{above}{name} held a secret, so the run did not keep it", hint=hint)
 
 
 def _long_form(tree: Tree) -> Tree:

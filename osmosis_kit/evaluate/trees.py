@@ -9,8 +9,6 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import yaml
-
 from osmosis_kit.errors import ConfigError, did_you_mean
 
 Tree = dict[str, Any]
@@ -21,30 +19,18 @@ _REFERENCE = re.compile(r"(\\?)\$\{([^${}]*)\}")
 _MISSING = object()
 
 
-class _Loader(yaml.SafeLoader):
-    """A key that is given twice is an error, and a date stays text."""
-
-    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
-        seen = set()
-        for key, _ in node.value:
-            if isinstance(key.value, str) and key.value != "<<":
-                if key.value in seen:
-                    raise yaml.MarkedYAMLError(problem=f"{key.value} is given twice", problem_mark=key.start_mark)
-                seen.add(key.value)
-        return super().construct_mapping(node, deep)
-
-
-_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda loader, node: node.value)
-
-
 def read_yaml(path: Path) -> Tree:
+    import yaml
+
+    from osmosis_kit.evaluate.yaml_loader import Loader
+
     if not path.is_file():
         close = did_you_mean(path.name, (other.name for other in path.parent.glob("*.y*ml")))
         raise ConfigError("no such file", path=path, hint=close or "Give the path of a YAML file.")
     if path.stat().st_size > MOST_BYTES:
         raise ConfigError("the file is larger than 1 MiB", path=path, hint="If it is the dataset, give it with -d.")
     try:
-        tree = yaml.load(path.read_bytes(), _Loader)
+        tree = yaml.load(path.read_bytes(), Loader)
         tree = _expanded({} if tree is None else tree, [MOST_VALUES])
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else None
@@ -113,12 +99,16 @@ class Override(NamedTuple):
 
 def parse_override(text: str) -> Override | None:
     """None for text that is no override."""
+    import yaml
+
+    from osmosis_kit.evaluate.yaml_loader import Loader
+
     match = _OVERRIDE.fullmatch(text)
     if not match or (match[3] is None and match[1] != "~"):
         return None
     raw = match[3] or ""
     try:
-        value = _expanded(yaml.load(raw, _Loader), [MOST_VALUES])
+        value = _expanded(yaml.load(raw, Loader), [MOST_VALUES])
     except (yaml.YAMLError, RecursionError, ValueError):
         value = raw
     # A sentence with a colon, a dash or a hash in it is still a sentence.

@@ -149,6 +149,23 @@ def test_no_key_reaches_the_folder(project, server):
 
 
 @pytest.mark.parametrize(
+    "setting",
+    [
+        "judge.base_url=http://127.0.0.1:1/v1?api-key=hunter22",
+        "dataset.options.token=hunter22",
+        "model.extra_body.api_key=hunter22",
+        "params.search_api_key=hunter22",
+    ],
+)
+def test_a_key_among_the_other_settings_is_not_kept_and_is_asked_for_again(project, setting):
+    project.eval(*ASK, "--run-dir", "mine", "params.answer_key=final", setting)
+    header = (project.path / "mine/run.json").read_text()
+    assert "hunter22" not in header and '"final"' in header
+    assert f"{setting.partition('=')[0]}=VALUE" in project.refusal("--resume", "mine")
+    assert project.eval("--resume", "mine", setting)["requests"] == 0
+
+
+@pytest.mark.parametrize(
     ("arguments", "words"),
     [
         (("--model", "m"), "no dataset is given"),
@@ -161,6 +178,8 @@ def test_no_key_reaches_the_folder(project, server):
         ((*ASK, "--eval-fn", "nowhere:f"), "there is no module nowhere"),
         ((*ASK, "--baseline-base-url", "http://127.0.0.1:1"), "needs two models"),
         ((*ASK, "-o", "data.jsonl"), "would replace the dataset"),
+        ((*ASK, "-o", "data.jsonl/out.json"), "no plain file can be written"),
+        ((*ASK, "--run-dir", "mine", "-o", "mine/rows.jsonl"), "would replace a file of a run"),
         ((*ASK, "--run-dir", "reward_fn"), "holds files and no run"),
         ((*ASK, "--mcp", "nowhere"), "nowhere: no such folder"),
         ((*ASK, "-m", "agent:Loop"), "not supported"),

@@ -3,6 +3,8 @@ import sys
 import threading
 from pathlib import Path
 
+import pytest
+
 from tests.evaluate.conftest import doubler
 from tests.judges.standin import Fail
 
@@ -85,3 +87,18 @@ def test_resuming_a_finished_run_retries_only_its_failures(project, server):
     server.respond = doubler
     second = project.eval("--resume", first["run"])
     assert (first["failed"], second["failed"], second["requests"]) == (3, 0, 3)
+
+
+def test_a_reward_that_does_not_load_costs_one_round_which_is_kept(project, server):
+    sound = (project.path / "reward_fn/exact.py").read_text()
+    project.write("reward_fn/exact.py", f"import no_such_package\n{sound}")
+    assert "no_such_package" in project.refusal(*ASK, "--batch-size", 2)
+    assert len(server.calls) <= 2
+    project.write("reward_fn/exact.py", sound)
+    assert project.eval(*ASK)["rewards"]["exact"]["scored"] == len(server.calls) == 12
+
+
+@pytest.mark.parametrize("name", ["exac", "builtin:exact", "reward_fn/exact.py:exac", "missing.py:exact", "exact@nope"])
+def test_a_misspelt_reward_costs_no_request(project, server, name):
+    project.refusal(*ASK, "-r", name)
+    assert not server.calls

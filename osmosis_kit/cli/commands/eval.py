@@ -56,7 +56,6 @@ def command(
     evaluation and its flags, such as --metric_name and --dataset_path.
     """
     from osmosis_kit.cli.eval_running import carry_out, prepare, with_default_rewards
-    from osmosis_kit.evaluate.exports import osmosis_eval
     from osmosis_kit.evaluate.folder import write_json
     from osmosis_kit.evaluate.settings import make_plan
 
@@ -71,10 +70,12 @@ def command(
         from osmosis_kit.report.html import check_destination, write_eval_report
 
         check_destination(html, plan.dataset.path)
-    samples = prepare(plan, root, output)
+    samples = prepare(plan, root, output, folder)
     plan = with_default_rewards(plan, root)
     outcome = carry_out(plan, root, samples, folder=folder, fresh=fresh, quiet=quiet)
     if output:
+        from osmosis_kit.evaluate.exports import osmosis_eval
+
         write_json(output, osmosis_eval(plan, samples, outcome.summary))
     if html:
         write_eval_report(html, outcome.summary, outcome.rows)
