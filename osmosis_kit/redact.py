@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 _SECRET_NAME = re.compile(r"(KEY|TOKEN|CREDENTIALS?)(_?\d+)?$|API_?KEY|SECRET|PASSWORD", re.IGNORECASE)
 _URL_CREDENTIALS = re.compile(r"(?<=://)[^/@\s]{1,512}@")
@@ -18,10 +19,15 @@ def register(secret: str | None) -> None:
         _registered.add(secret)
 
 
+@lru_cache(maxsize=4096)
+def _looks_secret(name: str) -> bool:
+    return bool(_SECRET_NAME.search(name))
+
+
 def secrets(env: Mapping[str, str] = os.environ) -> list[str]:
     """The registered secrets, and the variables that are named like one or listed in $OSMOSIS_SECRET_NAMES."""
     listed = env.get("OSMOSIS_SECRET_NAMES", "").split(",")
-    names = (name for name in env if name in listed or _SECRET_NAME.search(name))
+    names = (name for name in env if name in listed or _looks_secret(name))
     values = {env[name].strip() for name in names if name != "OSMOSIS_SECRET_NAMES"}
     return sorted((value for value in values | _registered if len(value) >= _SHORTEST), key=len, reverse=True)
 

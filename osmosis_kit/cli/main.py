@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 from importlib import import_module
 from typing import Any
 
@@ -96,4 +98,5 @@ def osmosis() -> None:
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # Python would otherwise collect all that we imported, only to exit
     osmosis(prog_name="osmosis")
