@@ -100,19 +100,20 @@ def carry_out(
     with ExitStack() as stack:
         stack.enter_context(_judging(plan, root))
         addresses = {name: address_of(name, plan.search_path) for name in (*plan.rewards, *plan.eval_fns)}
-        # Rewards load while the first answers are written, unless there is a doubt that they exist.
-        late = plan.models and all(is_in_sight(address, root) for address in addresses.values())
+        # Rewards load while the first answers are written, unless a failure is likely or would reopen a finished run.
+        late = bool(plan.models) and not (folder and folder.finished)
+        late = late and all(is_in_sight(address, root) for address in addresses.values())
         rewards = {} if late else _open(plan, root, addresses, stack)
         run = Run(root, plan, samples, open_tools(plan, root, stack), folder=folder, fresh=fresh)
         stack.enter_context(closing(run))
         stack.enter_context(_advising(run))
-        stack.enter_context(_switching_often())
-        run.start()
-        try:
-            run.score_with(_open(plan, root, addresses, stack) if late else rewards)
-        except OsmosisError:
-            run.give_up()
-            raise
+        with _switching_often():
+            run.start()
+            try:
+                run.score_with(_open(plan, root, addresses, stack) if late else rewards)
+            except OsmosisError:
+                run.give_up()
+                raise
         if run.kept:
             err(f"Resuming {run.folder.name}, which holds {count(run.kept, 'sample')} of {len(samples):,}.")
         with _counting(len(samples), run.kept, quiet) as done:
@@ -133,9 +134,9 @@ def _open(plan: Plan, root: Path, addresses: dict[str, str], stack: ExitStack) -
 
 @contextmanager
 def _switching_often() -> Iterator[None]:
-    """A request gives up the interpreter at each of its system calls, and by default waits 5 ms to get it back."""
+    """While this thread imports, a request would wait 5 ms for the interpreter after each of its system calls."""
     usual = sys.getswitchinterval()
-    sys.setswitchinterval(0.0005)
+    sys.setswitchinterval(0.001)
     try:
         yield
     finally:

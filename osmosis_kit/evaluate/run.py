@@ -114,6 +114,7 @@ class Run:
         self._journal.restore_results(self._samples, {name: reward.version for name, reward in rewards.items()})
         self._kept |= {id(sample) for sample in self._samples if sample.results}
         self._pipeline.score_with(rewards)
+        self._header = self._write_header(_provenance(self._root))
 
     def give_up(self) -> None:
         """For when a reward does not load. Answers that arrive soon are kept for the next try."""
@@ -124,7 +125,7 @@ class Run:
         from osmosis_kit.evaluate.exports import write_export
         from osmosis_kit.evaluate.summary import summarise
 
-        plan, header = self._plan, self._write_header(_provenance(self._root))
+        plan, header = self._plan, self._header
         self._pipeline.finish(done)
         figures = summarise(plan, self._samples, {name: reward.scorer.info for name, reward in self._rewards.items()})
         summary = {"version": VERSION, "run": self.folder.name, "path": str(self.folder.path), **header}

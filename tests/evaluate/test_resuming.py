@@ -95,7 +95,11 @@ def test_a_reward_that_does_not_load_costs_one_round_which_is_kept(project, serv
     assert "no_such_package" in project.refusal(*ASK, "--batch-size", 2)
     assert len(server.calls) <= 2
     project.write("reward_fn/exact.py", sound)
-    assert project.eval(*ASK)["rewards"]["exact"]["scored"] == len(server.calls) == 12
+    summary = project.eval(*ASK)
+    assert summary["rewards"]["exact"]["scored"] == len(server.calls) == 12
+    project.write("reward_fn/exact.py", f"import no_such_package\n{sound}")
+    project.refusal("--resume", summary["run"])
+    assert "unfinished" not in project.run("runs").stdout
 
 
 @pytest.mark.parametrize("name", ["exac", "builtin:exact", "reward_fn/exact.py:exac", "missing.py:exact", "exact@nope"])
