@@ -148,7 +148,8 @@ class Router:
         while self._backlog.size and (free := [post for post in posts if len(post.flights) < fleet.room(post)]):
             post = min(free, key=lambda post: len(post.flights) / post.workers)
             share = math.ceil(backlog * post.workers / workers)
-            if spans := self._backlog.take(max(1, min(share, self._size, int(_MOST_BYTES / self._bytes_per_unit)))):
+            pieces = math.ceil(share / max(1, min(self._size, int(_MOST_BYTES / self._bytes_per_unit))))
+            if spans := self._backlog.take(math.ceil(share / pieces)):  # equal pieces, so that nodes finish together
                 self._send(post, spans)
 
     def _send(self, post: Post, spans: list[Span]) -> None:
