@@ -13,7 +13,7 @@ from typing import Any
 from osmosis_kit.cluster import cargo
 from osmosis_kit.cluster.connection import ClusterError
 from osmosis_kit.engine import Confinement, Host, Limits, Target
-from osmosis_kit.engine.pool import _checked
+from osmosis_kit.engine.pool import checked_params
 from osmosis_kit.errors import ConfigError
 
 _JUDGE_REPO = "OSMOSIS_JUDGE_REPO"
@@ -60,7 +60,7 @@ def make_order(target: Target, limits: Limits, host: Host, params: Mapping[str, 
     if host.packages:
         files |= cargo.whole_folder(Path(host.packages), "packages")
     target = replace(target, root=None if root is None else Path(root))
-    return Order(target, limits, host, _checked(params)), files | cargo.kit_files()
+    return Order(target, limits, host, checked_params(params)), files | cargo.kit_files()
 
 
 def _system() -> str:

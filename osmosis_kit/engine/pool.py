@@ -40,7 +40,7 @@ class Pool(Scorer):
     ) -> None:
         self.target, self.commit = target, target.commit
         self._limits = limits or Limits()
-        order = {"params": _checked(params or {}), "instrument": instrument}
+        order = {"params": checked_params(params or {}), "instrument": instrument}
         self._make_crew = functools.partial(Crew, target, self._limits, host or Host(), order)
         self._opening: dict[int, threading.Lock] = {}
         self._open()
@@ -70,7 +70,7 @@ def _close_in(pid: int, dispatcher: Dispatcher) -> None:
         dispatcher.close()
 
 
-def _checked(params: Mapping[str, Any]) -> dict[str, Any]:
+def checked_params(params: Mapping[str, Any]) -> dict[str, Any]:
     for name in _RESERVED:
         if name in params:
             raise ConfigError(f"{name} cannot be a parameter", hint="It comes from each row. Choose another name.")
