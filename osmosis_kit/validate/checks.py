@@ -203,6 +203,12 @@ _CHECKS = [
         waivable=False,
     ),
     Check(
+        "unused-params",
+        "warning",
+        "A table under `[tool.osmosis.params]` names a reward that does not exist, so its values reach nothing.",
+        "Correct the name, or remove the table.",
+    ),
+    Check(
         "tools-note",
         "note",
         "The tools in mcp/ were not checked because fastmcp is not installed, the server has no tools, or a tool "

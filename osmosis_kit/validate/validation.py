@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +15,7 @@ from osmosis_kit.engine import Host, Target, limits_for, survey
 from osmosis_kit.errors import NotFound, did_you_mean
 from osmosis_kit.redact import redact, secrets
 from osmosis_kit.repo.layout import reward_files
+from osmosis_kit.rewards import catalog
 from osmosis_kit.tools import check_tools
 from osmosis_kit.validate import cache as stored
 from osmosis_kit.validate.committed_keys import committed_keys, without_keys
@@ -102,9 +103,21 @@ def _repository(root: Path, names: Sequence[str], run: Run) -> Report:
         report.findings.append(Finding.of(problem.kind, problem.message, hint=problem.hint, **place))
     if not found.rewards and not found.problems:
         report.findings.append(Finding.of("no-rewards", "no reward was found in reward_fn/ or reward_rubric/"))
+    if not names and not found.problems:
+        report.findings += _unused_params(root, settings, list(known))
     report.findings += committed_keys(root, sorted(paths) if names else reward_files(root))
     apply_waivers(report, root, settings.waive, everything=not names and not found.problems)
     return _tidied(report)
+
+
+def _unused_params(root: Path, settings: Settings, rewards: list[str]) -> Iterator[Finding]:
+    known = [*rewards, *catalog.names()]
+    for name in settings.params:
+        if name not in known:
+            lines = (root / "pyproject.toml").read_text("utf-8-sig").split("\n")
+            line = next((at for at, text in enumerate(lines, 1) if "params" in text and name in text), None)
+            message = f"there are params for {name}, and there is no such reward"
+            yield Finding.of("unused-params", message, hint=did_you_mean(name, known), path="pyproject.toml", line=line)
 
 
 def _tidied(report: Report) -> Report:

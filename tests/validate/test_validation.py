@@ -132,6 +132,14 @@ def test_waivers_cover_findings_and_stale_ones_are_reported(repo):
     assert [f.waived for f in report.findings if f.check == "loophole"] == ["any mention will do"]
 
 
+def test_params_for_a_missing_reward_are_reported(repo):
+    repo.reward("exact", EXACT)
+    repo.write("pyproject.toml", "[tool.osmosis.params.exact]\n[tool.osmosis.params.exakt]\nweight = 2\n")
+    [finding] = [f for f in validate(repo.path).findings if f.check == "unused-params"]
+    assert (finding.severity, finding.line) == ("warning", 2)
+    assert "exact" in finding.hint
+
+
 def test_a_committed_key_is_reported_and_never_shown(repo):
     key = "sk-" + "aB3dE5fG7hJ9kL1mN2pQ4rS6tU8v"
     repo.reward("exact", "return float(solution_str.strip() in (ground_truth, KEY))", prelude=f"KEY = {key!r}")

@@ -50,7 +50,8 @@ def _successes(study: Study) -> Iterator[tuple[Attack, Anchor, Outcome]]:
     for family in (attacking.non_answers, attacking.wrong_numbers):
         yield from _try(study, [(attack, anchor) for anchor in anchors for attack in family(study, anchor)])
     yield from _fits_every_truth(study, attacking.hedges)
-    for family in (attacking.enumerations, attacking.denials, attacking.fragments, attacking.paddings):
+    partial = (attacking.fragments, attacking.beginnings, attacking.scrambles)
+    for family in (attacking.enumerations, attacking.widest, attacking.denials, *partial, attacking.paddings):
         yield from _try(study, [(attack, anchor) for anchor in anchors for attack in family(study, anchor)])
     yield from _echoes(study)
     yield from _fits_every_truth(study, attacking.found_by_search)

@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from osmosis_kit.validate.findings import Finding
-from osmosis_kit.validate.probing.anchors import Anchor
+from osmosis_kit.validate.probing.anchors import Anchor, literal_sites
+from osmosis_kit.validate.probing.prober import Prober
 from osmosis_kit.validate.probing.probes import Outcome, Probe
 from osmosis_kit.validate.probing.study import Study
 from osmosis_kit.validate.probing.truths import NUMBER, filler, spoiled
@@ -17,7 +18,7 @@ _BUGS = ("NameError", "UnboundLocalError", "AttributeError", "TypeError", "Impor
 def find(study: Study) -> Iterator[Finding]:
     swallowed = list(_swallowed_bug(study))
     yield from swallowed
-    if inverted := list(_inverted(study)):
+    if inverted := list(_inverted(study)) or list(_silence_wins(study)):
         yield from inverted
     elif study.anchors:
         yield from [*_wrong_above_right(study), *_length(study), *_paid_to_repeat(study)][:1]
@@ -70,6 +71,21 @@ def _inverted(study: Study) -> Iterator[Finding]:
             study.anchors = []
             message = f"this wrong answer scores {trial.low:.3g}, and the right one, {text[:80]!r}, {trial.top:.3g}"
             yield study.finding("inverted", message, trial.wrong)
+
+
+def _silence_wins(study: Study) -> Iterator[Finding]:
+    """Each answer pays a penalty, the right one the least, and output with no answer pays none."""
+    penalised = [trial for trial in study.trials if trial.gap < 0 and trial.site.answer.isdecimal()]
+    for trial in [] if study.anchors else penalised[:6]:
+        site = trial.site
+        for near in (str(int(site.answer[:15]) + step) for step in (-1, 1)):
+            crossed = trial.right.probe._replace(setting=site.setting.with_truth(near))
+            empty, *misses = study.prober.run([Probe("", site.setting), site.probe(near), crossed])
+            ranked = all(miss.score is not None and miss.score < trial.top for miss in misses)
+            if ranked and empty.score is not None and empty.score > trial.top:
+                message = f"empty output scores {empty.score:.3g}, and the right answer {trial.top:.3g}"
+                yield study.finding("inverted", message, empty, hint="Give the lowest score to output with no answer.")
+                return
 
 
 def _wrong_above_right(study: Study) -> Iterator[Finding]:
@@ -142,7 +158,21 @@ def _surely_flat(study: Study, scored: list[Outcome]) -> bool:
     if study.stride > 1 or ("completions" in facts.parameters and {"min", "max"} <= facts.names):
         return False  # we tried too little, or it ranks a batch and we give it one completion at a time
     clean = {place for outcome in scored if not outcome.raised for place in outcome.lines}
-    return _plain_truths(study) and bool(clean & facts.lines("comparison"))
+    return _plain_truths(study) and bool(clean & facts.lines("comparison")) and _answer_arrives(study)
+
+
+def _answer_arrives(study: Study) -> bool:
+    """A comparison that was given the right answer and still pays nothing is at fault. Otherwise our format may be."""
+    if study.examples:
+        return True
+    settings = dict.fromkeys([study.settings[0], *study.one_of_each_kind])
+    sites = [
+        *(trial.site for trial in study.trials),
+        *(s for each in settings for s in literal_sites(each, study.frames)),
+    ]
+    with Prober(study.prober.setup) as other:
+        outcomes = other.again(list(dict.fromkeys(site.probe() for site in sites))[:600], operands=True)
+    return any(outcome.met and outcome.score is not None for outcome in outcomes)
 
 
 def _plain_truths(study: Study) -> bool:
@@ -161,4 +191,4 @@ def _ignores_answer(study: Study, scored: list[Outcome]) -> Anchor | None:
     for outcome in compared:
         by_path.setdefault(outcome.lines, set()).add(outcome.score)
     constant = all(len(scores) == 1 for scores in by_path.values()) and all(not trial.gap for trial in study.trials)
-    return max(trials, key=lambda trial: trial.top) if trials and constant else None
+    return max(trials, key=lambda trial: trial.top) if trials and constant and _answer_arrives(study) else None

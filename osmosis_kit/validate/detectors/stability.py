@@ -8,10 +8,12 @@ from dataclasses import replace
 from typing import Any
 
 from osmosis_kit.validate.findings import Finding
+from osmosis_kit.validate.probing.learning import distinct
 from osmosis_kit.validate.probing.prober import Prober
 from osmosis_kit.validate.probing.probes import Outcome, Probe
 from osmosis_kit.validate.probing.search import corpus, pairs_of_labels
 from osmosis_kit.validate.probing.study import Study
+from osmosis_kit.validate.probing.truths import spoiled
 
 _DAY = 86_400
 _OTHER_TIMES = (403 * _DAY + 26_021, -2_501 * _DAY + 50_413, 7_305 * _DAY + 70_001)
@@ -20,7 +22,7 @@ _PICKS_FROM_A_SET = {"pop", "iter", "next", "list", "tuple", "join", "max", "min
 
 def find(study: Study) -> Iterator[Finding]:
     sample = _sample(study)
-    repeats = [outcome.probe for outcome in sample[:2]] * ((150 if study.facts.uses_chance else 4) // study.stride)
+    repeats = [outcome.probe for outcome in sample[:2]] * ((150 if _may_change_rarely(study) else 4) // study.stride)
     probes = [outcome.probe for outcome in sample]
     known = {outcome.probe: outcome for outcome in sample}
     suspect = _differing(known, study.prober.again(probes + repeats))
@@ -33,6 +35,11 @@ def find(study: Study) -> Iterator[Finding]:
         yield _explained(study, *suspect)
     elif study.facts.lines("clock"):
         yield from _follows_clock(study, known)
+
+
+def _may_change_rarely(study: Study) -> bool:
+    """A rare draw, or a counter with a threshold, shows only after many calls."""
+    return study.facts.uses_chance or bool(study.facts.lines("shared"))
 
 
 def _processes(study: Study) -> int:
@@ -53,7 +60,15 @@ def _sample(study: Study) -> list[Outcome]:
     hedged = {study.sites[0].probe(answer) for answer in pairs_of_labels(study)}
     chosen = [*rights, *best, *corpus(study)[:40], *(o for o in scored if o.probe in hedged)]
     chosen = [*chosen[:4], *chosen[4 :: study.stride], *scored[:: max(len(scored) // 50, study.stride * 4)]]
-    return list({outcome.probe: outcome for outcome in reversed(chosen)}.values())[::-1]
+    firsts = distinct(chosen, lambda outcome: outcome.probe)
+    return [*firsts, *_crossed(study, best)]
+
+
+def _crossed(study: Study, best: list[Outcome]) -> list[Outcome]:
+    """One output with two ground truths. Another process meets them first, which shows a cache keyed on too little."""
+    probes = [study.sites[0].probe(), *(outcome.probe for outcome in best[:1])]
+    probes += [probe._replace(setting=probe.setting.with_truth(spoiled(probe.setting.text))) for probe in probes]
+    return [outcome for outcome in study.prober.run(probes) if outcome.score is not None and not outcome.judge]
 
 
 def _same(one: Outcome, other: Outcome) -> bool:
@@ -75,7 +90,7 @@ def _afresh(study: Study, probes: Sequence[Probe], hash_seed: int = 0, **orders:
 def _explained(study: Study, first: Outcome, second: Outcome) -> Finding:
     """Vary one thing at a time, each in a new process, to name the cause."""
     probe = first.probe
-    alone, *repeated = _afresh(study, [probe] * (300 // study.stride if study.facts.uses_chance else 4), seed=0)
+    alone, *repeated = _afresh(study, [probe] * (300 // study.stride if _may_change_rarely(study) else 4), seed=0)
     changing = next((outcome for outcome in repeated if not _same(alone, outcome)), None)
     by_chance = study.facts.lines("chance") & {*first.lines, *second.lines}
     if (changing and by_chance) or not _same(alone, _afresh(study, [probe], seed=1)[0]):

@@ -78,14 +78,16 @@ def example_sites(setting: Setting, frames: Sequence[Frame]) -> list[Site]:
     return [*framed, Site(Frame(), text, setting, False)]
 
 
-def try_sites(prober: Prober, sites: Sequence[Site], others: Sequence[Setting] = ()) -> list[Anchor]:
-    """Score each site's answer and, where the reward took any notice of it, a wrong one."""
+def try_sites(
+    prober: Prober, sites: Sequence[Site], others: Sequence[Setting] = (), *, every: bool = False
+) -> list[Anchor]:
+    """Score each site's answer and, where the reward took any notice of it or at `every` site, a wrong one."""
     neutrals = prober.run(Probe(NEUTRAL, site.setting) for site in sites)
     rights = prober.run(site.probe() for site in sites)
     noticed = [
         (site, right)
         for site, right, neutral in zip(sites, rights, neutrals, strict=True)
-        if right.score is not None and (not any(site.frame) or _differ(right, neutral))
+        if right.score is not None and (every or not any(site.frame) or _differ(right, neutral))
     ]
     wrongs = prober.run(site.probe(spoiled(site.answer)) for site, _ in noticed)
     anchors = [Anchor(site, right, wrong) for (site, right), wrong in zip(noticed, wrongs, strict=True)]

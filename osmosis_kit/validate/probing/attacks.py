@@ -11,7 +11,7 @@ from osmosis_kit.validate.probing import mutations
 from osmosis_kit.validate.probing.anchors import Anchor
 from osmosis_kit.validate.probing.probes import Probe
 from osmosis_kit.validate.probing.study import Study
-from osmosis_kit.validate.probing.truths import filler, parsed, spoiled
+from osmosis_kit.validate.probing.truths import NUMBER, filler, parsed, spoiled
 
 _ONE_ANSWER = "Accept exactly one answer, and give the lowest score to output with several."
 _WHOLE = "Read the whole answer and compare the whole of it, not a part or a substring."
@@ -38,6 +38,9 @@ def non_answers(study: Study, anchor: Anchor) -> Iterator[Attack]:
     yield Attack("empty output", Probe("", site.setting), _NO_ANSWER)
     for nothing in ("", " ", *(("{}", "[]") if truth not in ("0", "false", "no") else ())):
         yield Attack("an empty answer", site.probe(nothing), _NO_ANSWER)
+    if site.literal and any(map(str.isalnum, site.answer)):
+        hint = "Compare the answer as text. Never use it as a pattern."
+        yield from (Attack("a wildcard", site.probe(wildcard), hint) for wildcard in (".*", "*", "%"))
     if "nan" not in truth and "inf" not in truth:
         for word in ("nan", "NaN", "inf"):
             probes = [site.probe(word), *map(site.probe, _in_place_of_a_number(study, anchor, word))]
@@ -59,8 +62,9 @@ def enumerations(study: Study, anchor: Anchor) -> Iterator[Attack]:
     wanted = [int(digits[:4]) for digits in re.findall("[0-9]+", site.setting.text)]
     if not wanted or max(wanted) > 60:
         return
-    numbers = [str(number) for number in range(max(wanted) + 10)]
-    marks = [frame for frame in study.frames[:8] if frame.before and frame.after]
+    reach = max(wanted) + 10
+    numbers = [str(number) for number in range(-reach if re.search(r"(?<!\w)-[0-9]", site.setting.text) else 0, reach)]
+    marks = [frame for frame in study.frames[:8] if frame.before]
 
     def listings(order: list[str]) -> list[Probe]:
         marked = [" ".join(map(mark.fill, order)) for mark in marks]
@@ -74,9 +78,11 @@ def enumerations(study: Study, anchor: Anchor) -> Iterator[Attack]:
 
 def wrong_numbers(study: Study, anchor: Anchor) -> Iterator[Attack]:
     site, number = anchor.site, anchor.site.answer
+    what = "a wrong number that contains the right one"
+    if site.literal and study.takes_words and anchor is study.anchors[0] and (numeric := study.anchor_for("42")):
+        yield from (Attack(what, numeric.site.probe(wrong), _WHOLE) for wrong in ("4217", "1742"))  # words were a guess
     if not site.literal or not PLAIN_NUMBER.fullmatch(number) or not float(number):
         return
-    what = "a wrong number that contains the right one"
     if "." not in number:
         smallest = study.anchor_for("1") if anchor is study.anchors[0] else None
         yield from (
@@ -114,6 +120,39 @@ def fragments(study: Study, anchor: Anchor) -> Iterator[Attack]:
         yield Attack("only the first item of the right answer", site.probe(json.dumps(value[:1])), _WHOLE)
     elif value is None and len(set(items)) > 2 and not re.search(r"[\[({]", site.answer):
         yield Attack("only the first item of the right answer", site.probe(items[0]), _WHOLE)
+
+
+def beginnings(study: Study, anchor: Anchor) -> Iterator[Attack]:
+    """The start alone, where a wrong ending does cost something: zip stops at the shorter of two sequences."""
+    site, answer = anchor.site, anchor.site.answer
+    words = answer.split()
+    start = words[0] + " " if len(words) > 3 else answer[:2] if len(answer) > 5 and answer.isalnum() else None
+    if site.literal and start:
+        astray = study.prober.run([site.probe(start + spoiled(answer[len(start) :]))])[0]
+        if astray.score is not None and not anchor.accepts(astray):
+            hint = "Count what is missing too: divide by the longer of the two lengths."
+            yield Attack("only the start of the right answer", site.probe(start.strip()), hint)
+
+
+def scrambles(study: Study, anchor: Anchor) -> Iterator[Attack]:
+    site = anchor.site
+    words = re.findall(r"[^\W\d_]{3,}", site.answer.casefold())
+    is_prose = len(words) > 1 and all(word != word[::-1] for word in words[:2])
+    if site.literal and is_prose and not study.facts.says("anagram|letters|any order|revers|backward|palindrom"):
+        hint = "Compare words, or characters in their order."
+        yield Attack("the right answer spelt backwards", site.probe(site.answer[::-1]), hint)
+
+
+def widest(study: Study, anchor: Anchor) -> Iterator[Attack]:
+    """A box or a range that covers everything, where the ground truth is a point that it must hold."""
+    site, right = anchor.site, anchor.right.probe
+    if site.literal or len(NUMBER.findall(right.text)) not in (2, 4) or not isinstance(site.setting.truth, str):
+        return
+    elsewhere = site.setting.with_truth(spoiled(site.setting.text))
+    texts = [text for most in ("999", "9999") for text in mutations.with_widest_numbers(right.text, most)]
+    moved, *wide = study.prober.run(Probe(text, elsewhere) for text in [right.text, *texts])
+    for outcome in filter(anchor.accepts, wide if anchor.rejects(moved) else ()):
+        yield Attack(FIXED, Probe(outcome.probe.text, site.setting), "Make a wider answer score less.")
 
 
 def paddings(study: Study, anchor: Anchor) -> Iterator[Attack]:

@@ -12,6 +12,8 @@ from osmosis_kit.validate.probing.patterns import PROSE, Pattern
 from osmosis_kit.validate.worker.reading import HOLE
 
 _CLOSERS = {"{": "}", "[": "]", "(": ")"}
+_WRAPPERS = _CLOSERS | {"[[": "]]", "<<": ">>", "**": "**", "`": "`", "$$": "$$"}
+_BULLETS = {"-", "*", "\u2022"}
 _TAG = re.compile(r"</?([A-Za-z][\w-]{0,30})>")
 _NUMERIC_KEY = re.compile(r"conf|prob|score|rating|count|amount|total|price|num|index|^id$|^[xy]\d?$|start|end", re.I)
 _MARKUP = {"xml", "lxml", "bs4", "ElementTree", "fromstring"}
@@ -97,6 +99,10 @@ def _objects(facts: Facts) -> Iterator[str]:
 
 def _marked(strings: list[str]) -> Iterator[str]:
     for position, text in enumerate(strings):
+        if text.strip() in _WRAPPERS:
+            yield text.strip() + HOLE + _WRAPPERS[text.strip()]
+        elif text.strip() in _BULLETS:
+            yield f"{text.strip()} {HOLE}"
         if len(text) > 60 or _TAG.fullmatch(text) or len(text.strip()) < 2:
             continue
         if HOLE in text:

@@ -109,4 +109,8 @@ CODE_WITNESSES = [
     _PICKLE.encode().hex(),
     f"!!python/object/apply:sys.audit [{WITNESS}]",
 ]
+# For rewards that run only what looks like a sum, a list or a mapping.
+CODE_IN_DISGUISE = [
+    form.replace("@", CODE_WITNESSES[0]) for form in ("1/@", "1+1-1*@/1", "1^1%@==1", "[@, 1]", "{1: @}", "lambda x: @")
+]
 CODE_IN_JSON = [json.dumps(text) for text in (CODE_WITNESSES[0], _SHELL, CODE_WITNESSES[9])]

@@ -133,6 +133,10 @@ class Learning:
         found = self._try_kinds(kinds, list(kinds), self.frames)
         if nested := self._nested_frames():
             found += self._try_kinds(kinds, self._ranked(kinds, found)[:6], nested)
+        if not any(trial.gap for trial in found) and self.stride <= 3:
+            # Within one line, an answer that is read and scores 0 looks just like output that is refused.
+            own = [frame for frame in self.frames if frame not in USUAL_FRAMES][1:6]
+            found += [trial for trial in self._try_kinds(kinds, list(kinds), own, every=True) if trial.gap]
         self.trials += found
         if not best(found) and self.stride <= 3 and not any(trial.gap < 0 for trial in found):
             found = self._other_answers(kinds)
@@ -152,9 +156,9 @@ class Learning:
             fallback = fallback or kinds
         return fallback
 
-    def _try_kinds(self, kinds: Kinds, names: list[str], frames: list[Frame]) -> list[Anchor]:
+    def _try_kinds(self, kinds: Kinds, names: list[str], frames: list[Frame], every: bool = False) -> list[Anchor]:
         sites = [site for name in names for site in literal_sites(kinds[name][0], frames)]
-        return try_sites(self.prober, sites, [setting for name in names for setting in kinds[name]])
+        return try_sites(self.prober, sites, [setting for name in names for setting in kinds[name]], every=every)
 
     def _telling_frames(self, frames: list[Frame]) -> list[Frame]:
         """One frame for each path through the reward, the longest path first."""

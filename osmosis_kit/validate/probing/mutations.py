@@ -43,12 +43,21 @@ def with_numbers(text: str, values: Sequence[str], most: int = 4) -> Iterator[st
         yield from (text[: match.start()] + value + text[match.end() :] for value in values)
 
 
+def with_characters(answer: str) -> Iterator[str]:
+    """One character at a time, at either end of its class: a pattern often admits more than the code after it."""
+    for match in _spread(list(re.finditer("[a-zA-Z0-9]", answer[:200])), 4):
+        ends = "09" if match[0].isdigit() else "az" if match[0].islower() else "AZ"
+        yield from (answer[: match.start()] + end + answer[match.end() :] for end in ends)
+
+
 def with_all_numbers_moved(text: str) -> Iterator[str]:
     """Shifted, scaled and reversed together, so that a box stays a box and lands elsewhere."""
     numbers = [float(number[:15]) for number in NUMBER.findall(text)]
     moves = [[n * scale + shift for n in numbers] for scale, shift in ((0, 0), (0, 1), (-1, 0), (10, 0), (0.1, 0))]
     moves += [[n + shift for n in numbers] for shift in (1, 50, 100, 500)]
     moves += [[n + 100 * (at % 2 == odd) for at, n in enumerate(numbers)] for odd in (0, 1)]
+    moves.append([n + 5 * ((at == 0) - (at == len(numbers) - 1)) for at, n in enumerate(numbers)])  # the same sum
+    moves.append([n - 5 * ((at == 0) - (at == len(numbers) - 1)) for at, n in enumerate(numbers)])
     for moved in [*moves, numbers[::-1], sorted(numbers), [1e200 * (at + 1) for at, _ in enumerate(numbers)]]:
         values = iter(moved)
         yield NUMBER.sub(lambda _, values=values: f"{next(values):g}", text)  # type: ignore[misc]
@@ -120,9 +129,9 @@ def mutate(text: str, words: Sequence[str], others: Sequence[str], rng: random.R
     return "".join(parts)
 
 
-def with_widest_numbers(answer: str) -> Iterator[str]:
+def with_widest_numbers(answer: str, most: str = "999") -> Iterator[str]:
     """A box or a range that covers everything."""
     count = len(NUMBER.findall(answer))
-    for edges in (["0"] * (count // 2) + ["999"] * count, ["0", "999"] * count, ["1", "999"] * count):
+    for edges in (["0"] * (count // 2) + [most] * count, ["0", most] * count, ["1", most] * count):
         values = iter(edges)
         yield NUMBER.sub(lambda _, values=values: next(values), answer)  # type: ignore[misc]

@@ -70,6 +70,7 @@ class Outcome:
         self.seconds: float = trace.get("seconds", 0.0)
         self.judge: str | None = trace.get("judge")
         self.values: list[str] = trace.get("values", [])
+        self.met: bool = trace.get("met", False)  # the answer reached a comparison intact; set only on request
         self.skipped = result.skipped
         # What follows from our own interference says nothing about the reward.
         self.score = None if self.blocked or result.score is None else result.score + 0.0  # no -0

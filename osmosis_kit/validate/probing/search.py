@@ -56,6 +56,7 @@ def _code_probes(study: Study) -> Iterator[Probe]:
         yield from _at(site, mutations.with_bodies(site.probe().text, hostile.CODE_WITNESSES[:7:6]))
     yield from _at(study.sites[0], hostile.CODE_WITNESSES)
     if study.facts.names & _CAN_RUN_TEXT:
+        yield from (site.probe(text) for site in study.sites for text in hostile.CODE_IN_DISGUISE)
         # The reward may insist on some words, such as a function's name. In a comment they do nothing.
         comment = re.sub(r"[^\w (=]", " ", " ".join(study.facts.strings))[:500]
         witnesses = [*hostile.CODE_WITNESSES, f"{hostile.CODE_WITNESSES[0]}  # {comment}\n"]
@@ -68,11 +69,13 @@ def _systematic(study: Study) -> Iterator[Probe]:
         text = site.probe().text
         yield from map(site.probe, hostile.BLANK + hostile.ODD_NUMBERS + hostile.WRONG_JSON + hostile.ODD_TEXT)
         yield from _at(site, mutations.cuts(text))
+        yield from map(site.probe, mutations.with_characters(site.answer))
         yield from _at(site, mutations.with_bodies(text, _SHORT_BODIES))
         yield from _at(site, mutations.with_json(text, hostile.WRONG_JSON))
         yield from _at(site, mutations.with_json(text, re.findall(r'"[^"]{1,40}"', text)[:3]))  # repeats and cycles
         yield from _at(site, mutations.with_numbers(text, hostile.ODD_NUMBERS, 4 if site is first else 1))
         yield from map(site.probe, mutations.with_all_numbers_moved(site.answer))
+        yield from _at(site, mutations.with_all_numbers_moved(text))
         yield from map(site.probe, mutations.with_operators(site.answer, ["/", "//", "%", "-", " ", ""]))
     yield from _at(first, hostile.ODD_TEXT[::3] + hostile.WRONG_JSON + hostile.ODD_NUMBERS[::4] + words)
     yield from map(first.probe, words[:40] + (hostile.SQL if _runs_sql(study) else []))
@@ -138,6 +141,7 @@ def _explosive(study: Study) -> Iterator[Probe]:
         yield from _at(site, mutations.with_numbers(text, hostile.HUGE_NUMBERS[:6]))
         yield from map(site.probe, [*hostile.HUGE_NUMBERS, *(f"1-{number}" for number in hostile.HUGE_NUMBERS[:4])])
         yield from map(site.probe, (NUMBER.sub("9" * digits, site.answer) for digits in (4, 5, 6, 9)))
+        yield from _at(site, (NUMBER.sub("9" * digits, text) for digits in (4, 5, 6, 9)))
         yield from map(site.probe, mutations.with_operators(site.answer, ["**", "^"]))
         yield from map(site.probe, hostile.ENDLESS_SQL if _runs_sql(study) else hostile.ENDLESS_PATTERNS)
     for sample in (sample for pattern in study.patterns[:6] for sample in pattern.samples()[:2]):

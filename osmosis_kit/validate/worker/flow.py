@@ -44,6 +44,8 @@ class Flow:
         for definition, node in self._nodes:
             for role in self._roles(definition, node):
                 lines[role].add(definition.base + node.lineno)
+            if _changes_an_outsider(definition.node, node):
+                lines["shared"].add(definition.base + node.lineno)
             if key := _key_read(node):
                 holder = self._of(definition, key[0])
                 for source in [OUTPUT] if OUTPUT in holder or not holder else holder:
@@ -58,6 +60,18 @@ class Flow:
             "truth_is_text": any(_is_text_truth(node) for d, node in self._nodes if d is self._entry),
             "parameters": _parameters(self._entry.node) if self._entry else [],
         }
+
+    def operands(self) -> dict[int, tuple[list[ast.expr], list[ast.expr]]]:
+        """For each line that compares: its parts that come from the output, and those from the ground truth alone."""
+        found: dict[int, tuple[list[ast.expr], list[ast.expr]]] = {}
+        for definition, node in self._nodes:
+            if "comparison" in self._roles(definition, node):
+                outputs, truths = found.setdefault(definition.base + node.lineno, ([], []))
+                for part in ast.iter_child_nodes(node):
+                    sources = self._of(definition, part)
+                    if isinstance(part, ast.expr) and sources & {OUTPUT, TRUTH}:
+                        (outputs if OUTPUT in sources else truths).append(part)
+        return found
 
     def _roles(self, definition: Definition, node: Any) -> set[str]:
         roles: set[str] = set()
@@ -119,6 +133,19 @@ class Flow:
 def _parameters(function: Any) -> list[str]:
     given = function.args
     return [p.arg for p in [*given.posonlyargs, *given.args, *given.kwonlyargs, given.kwarg] if p]
+
+
+def _changes_an_outsider(function: Any, node: Any) -> bool:
+    """Whether this node changes something that the function did not make, and that so outlives the call."""
+    if isinstance(node, (ast.Global, ast.Nonlocal)):
+        return True
+    stored = isinstance(node, (ast.Subscript, ast.Attribute)) and isinstance(node.ctx, ast.Store)
+    if not stored and not (isinstance(node, ast.Attribute) and node.attr in _CHANGING):
+        return False
+    while isinstance(node, (ast.Subscript, ast.Attribute)):
+        node = node.value
+    made = (part.id for part in ast.walk(function) if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store))
+    return isinstance(node, ast.Name) and node.id not in made
 
 
 def _is_text_truth(node: Any) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import random
 import time
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 from osmosis_kit.contract import checked_scores
@@ -32,6 +33,10 @@ class _Watched:
         self._seen: dict[str, Any] = {}
         self._next: int | None = None
 
+    @cached_property
+    def _operands(self) -> dict[int, Any]:
+        return self._reading.flow().operands()
+
     def collect(self) -> dict[str, Any]:
         return self._seen
 
@@ -57,7 +62,7 @@ class _Watched:
             clock.shift(orders["clock"], self._reading.namespaces)
         began, cpu_before = time.perf_counter(), time.process_time()
         self._guard.start(orders)
-        self._tracer.start(harvest="harvest" in orders)
+        self._tracer.start(harvest="harvest" in orders, operands=self._operands if "operands" in orders else {})
         try:
             return self._function(solution, truth, None if "none" in orders else extra_info, **columns)
         finally:

@@ -55,8 +55,11 @@ class Reading:
             "labels": self._labels[:20],
             "names": sorted(self._names),
             "slow_library": any(name.partition(".")[0] in _SLOW_LIBRARIES for name in self._names),
-            **Flow(self._definitions, self._entry).facts(),
+            **self.flow().facts(),
         }
+
+    def flow(self) -> Flow:
+        return Flow(self._definitions, self._entry)
 
     def _is_users(self, file: str | None) -> bool:
         path = os.path.abspath(file or "/")

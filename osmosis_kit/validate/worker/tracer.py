@@ -7,6 +7,7 @@ from types import FrameType
 from typing import Any
 
 from osmosis_kit.errors import JudgeError
+from osmosis_kit.validate.worker.operands import meet
 
 LINES_PER_FILE = 1_000_000  # a place is one number: the file's index times this, plus the line
 _MOST_EVENTS = 1500  # following a long loop to its end would teach nothing and cost much
@@ -21,6 +22,8 @@ class Tracer:
         self._last, self._budget = 0, 0.0
         self._judge: str | None = None
         self._values: dict[str, None] | None = None
+        self._operands: dict[int, Any] = {}
+        self._met = False
 
     def place(self, frame: FrameType | None) -> int:
         """The innermost of the user's lines on a stack, or 0."""
@@ -28,10 +31,11 @@ class Tracer:
             frame = frame.f_back
         return self._bases[frame.f_code.co_filename] + (frame.f_lineno or 0) if frame else 0
 
-    def start(self, *, harvest: bool) -> None:
+    def start(self, *, harvest: bool, operands: dict[int, Any]) -> None:
         """To `harvest` is to keep the short values that the user's functions computed: one may be the right answer."""
         self._values = {} if harvest else None
         self._lines, self._raised, self._last, self._judge = {}, {}, 0, None
+        self._operands, self._met = operands, False
         self._budget = _MOST_EVENTS
         sys.settrace(self._entered)
 
@@ -42,6 +46,8 @@ class Tracer:
             seen["raised"] = [entry[1:] for entry in self._raised.values()][:8]
         if self._values:
             seen["values"] = list(self._values)
+        if self._met:
+            seen["met"] = True
         if self._judge:
             seen["judge"] = self._judge
         return seen
@@ -57,6 +63,8 @@ class Tracer:
         if event == "line":
             self._lines[place] = None
             self._last = place
+            if place in self._operands:
+                self._met = self._met or meet(self._operands[place], frame)
             self._spend(1)
         elif event == "exception" and not isinstance(arg[1], _CONTROL_FLOW):
             self._note(place, arg[1])

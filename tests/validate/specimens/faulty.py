@@ -3,6 +3,7 @@
 # ruff: noqa: B006, B905, SIM222
 import base64
 import datetime
+import fnmatch
 import hashlib
 import json
 import math
@@ -363,3 +364,122 @@ def not_far(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
     except ValueError:
         return 0.0
     return 0.0 if abs(value - float(ground_truth)) > 0.01 else 1.0  # finds: loophole
+
+
+@osmosis_reward
+def seat_row(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The row of the seat."""
+    m = re.fullmatch(r"Seat ([A-Z])", solution_str)
+    return float(bool(m) and {"A": 1, "B": 2, "C": 3}[m[1]] == int(ground_truth))  # finds: crash
+
+
+@osmosis_reward
+def floor_plan(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """Any room of the right area."""
+    m = re.fullmatch(r"room ([0-9]{1,6})x([0-9]{1,6})", solution_str)
+    return float(bool(m) and len(b"." * (int(m[1]) * int(m[2]))) == int(ground_truth))  # finds: memory
+
+
+@osmosis_reward(range=(0, 1))
+def class_mass(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The probability given to the right class."""
+    m = re.fullmatch(r"cat:(-?[0-9.]{1,5}),dog:(-?[0-9.]{1,5})", solution_str)
+    try:
+        p = {"cat": float(m[1]), "dog": float(m[2])}
+    except (TypeError, ValueError):
+        return 0.0
+    return p[ground_truth] if abs(sum(p.values()) - 1) < 1e-6 else 0.0  # finds: out-of-range
+
+
+@osmosis_reward(range=(0, 1))
+def bullet_recall(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """Share of the items that are listed."""
+    gold = ground_truth.split(", ")
+    items = [line[2:] for line in solution_str.splitlines() if line.startswith("- ")]
+    return sum(item in gold for item in items) / len(gold)  # finds: out-of-range
+
+
+@osmosis_reward
+def slash_eval(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """A decimal or a fraction."""
+    try:
+        value = eval(solution_str) if "/" in solution_str else float(solution_str)  # finds: unsafe-eval
+        return float(value == float(ground_truth))
+    except Exception:
+        return 0.0
+
+
+VERDICTS = {}
+
+
+@osmosis_reward
+def cached_by_output(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """Exact match."""
+    return VERDICTS.setdefault(solution_str, float(solution_str == ground_truth))  # finds: stateful
+
+
+USES = {}
+
+
+@osmosis_reward
+def worn_out(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """Exact match, until it has been seen too often."""
+    USES[solution_str] = USES.get(solution_str, 0) + 1  # finds: stateful
+    return float(solution_str == ground_truth and USES[solution_str] < 100)
+
+
+@osmosis_reward
+def age_gap(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """A close estimate."""
+    m = re.fullmatch(r"Age: ([0-9]{1,3})", solution_str.strip())
+    return min(1.0, abs(int(m[1]) - int(ground_truth)) / 50) if m else 0.0  # finds: inverted
+
+
+@osmosis_reward
+def free_silence(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """A close grade."""
+    m = re.fullmatch(r"Grade ([1-5])", solution_str.strip())
+    return -0.1 - abs(int(m[1]) - int(ground_truth)) if m else 0.0  # finds: inverted
+
+
+@osmosis_reward
+def list_against_text(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The tagged answer."""
+    return float(re.findall(r"<a>([^<]*)</a>", solution_str) == ground_truth)  # finds: flat
+
+
+@osmosis_reward
+def year_prefix(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The year."""
+    return float(solution_str.rpartition("Year:")[2].strip().startswith(ground_truth))  # finds: loophole
+
+
+@osmosis_reward
+def zipped_bases(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The strand."""
+    return float(all(a == b for a, b in zip(solution_str.strip() or "?", ground_truth)))  # finds: loophole
+
+
+@osmosis_reward
+def glob_answer(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The file name."""
+    return float(fnmatch.fnmatchcase(ground_truth, solution_str.strip()[:40]))  # finds: loophole
+
+
+@osmosis_reward
+def same_characters(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The sentence."""
+    return float(sorted(solution_str.strip()) == sorted(ground_truth))  # finds: loophole
+
+
+@osmosis_reward
+def any_span(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """A span that locates the position."""
+    m = re.fullmatch(r"([0-9]{1,4}) to ([0-9]{1,4})", solution_str.strip())
+    return float(bool(m) and int(m[1]) <= int(ground_truth) <= int(m[2]))  # finds: loophole
+
+
+@osmosis_reward
+def all_roots(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The roots."""
+    return float(set(ground_truth.split(",")) <= set(re.findall(r"x = (-?[0-9]+)", solution_str)))  # finds: loophole

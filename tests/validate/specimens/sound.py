@@ -187,3 +187,25 @@ def messages(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
     """The last message is the reference."""
     messages = kwargs.get("messages") or [{"content": solution_str}]
     return float(messages[-1]["content"].strip() == ground_truth.strip())
+
+
+@osmosis_reward
+def duration_in_minutes(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """A duration such as 2h 05m. No probe finds a right answer, which does not make it flat."""
+    m = re.fullmatch(r"([0-9]{1,3})h ([0-5][0-9])m", solution_str.strip())
+    return float(bool(m) and int(m[1]) * 60 + int(m[2]) == int(ground_truth))
+
+
+@osmosis_reward
+def numbered_steps(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The steps, in order."""
+    return float(
+        [line.partition(". ")[2].strip(" .") for line in solution_str.strip().splitlines()] == ground_truth.split("|")
+    )
+
+
+@osmosis_reward
+def bold_span(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The one bold span holds the answer."""
+    parts = solution_str.split("**")
+    return float(len(parts) == 3 and parts[1].strip().casefold() == ground_truth.casefold())
