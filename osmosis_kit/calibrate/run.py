@@ -80,7 +80,7 @@ def _pass_mark(scorer: Scorer, cases: Cases, notes: list[str]) -> float:
     if scorer.info.range or all(0 <= score <= 1 for score in scores):
         return pass_mark(scorer.info.range)
     mark = pass_mark((min(scores), max(scores)))
-    notes.append(f"The reward declares no range, so {mark:g}, the middle of its scores, passes. See --threshold.")
+    notes.append(f"The reward declares no range, so {mark:g}, the middle of its scores, passes. See --pass-threshold.")
     return mark
 
 

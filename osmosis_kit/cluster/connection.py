@@ -69,7 +69,7 @@ def _import_ray() -> Any:
     try:
         import ray
     except ImportError:
-        hint = "Install the extra osmosis-kit[ray], with the version of Ray that the cluster runs."
+        hint = "Run `pip install ray==VERSION`, with the version that the cluster runs."
         raise ClusterError("Ray is not installed", hint=hint) from None
     return ray
 

@@ -11,16 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from osmosis_kit.evaluate.samples import Answer, Sample
-from osmosis_kit.redact import secrets
+from osmosis_kit.redact import redact_json, secrets
 from osmosis_kit.results import Result
 
 
 def json_lines(values: Iterable[Any], hidden: Iterable[str]) -> bytes:
     """Without the secrets in `hidden`, which a tool or a model may have repeated."""
     text = "".join(json.dumps(value, default=str) + "\n" for value in values)
-    for secret in hidden:
-        text = text.replace(json.dumps(secret)[1:-1], "[redacted]")
-    return text.encode()
+    return redact_json(text, hidden).encode()
 
 
 class Journal:

@@ -13,11 +13,11 @@ from osmosis_kit.judges.model import Model
 
 DEFAULT_CONCURRENCY = 8
 Count = Annotated[int, Field(ge=1)]
-Seconds = Annotated[float, Field(gt=0)]
+Seconds = Annotated[float, Field(gt=0)]from osmosis_kit.redact import SECRET_IN_QUERY
+
 WITHHELD = "[redacted]"
 # Narrow on purpose: `answer_key` and `eos_token` are settings that a resumed run needs.
 _SECRET_SETTING = re.compile(r"(.*[-_])?(api[-_]?key|secret|password|authorization)|((access|auth|hf)_)?token", re.I)
-_SECRET_IN_QUERY = re.compile(r"([?&][\w-]*(?:key|token|secret|code|sig)=)[^&]+", re.I)
 
 
 class Data(Table):
@@ -97,7 +97,7 @@ def _without_keys(table: dict[str, Any]) -> dict[str, Any]:
         elif isinstance(value, str) and _SECRET_SETTING.fullmatch(name):
             value = WITHHELD
         elif isinstance(value, str) and name.endswith("url"):
-            value = _SECRET_IN_QUERY.sub(rf"\1{WITHHELD}", value)
+            value = SECRET_IN_QUERY.sub(rf"\1{WITHHELD}", value)
         kept[name] = value
     return kept
 

@@ -20,7 +20,7 @@ from osmosis_kit.judges.protocols import PROTOCOLS
 from osmosis_kit.judges.providers import provider_named
 from osmosis_kit.judges.schemas import with_bounded_prose
 from osmosis_kit.judges.transport import NoResponse, post
-from osmosis_kit.redact import redact
+from osmosis_kit.redact import is_key, redact
 
 T = TypeVar("T")
 
@@ -135,7 +135,7 @@ class Exchange:
             return Complaint("passing", str(failure))
         self._connected = True
         limits.note_answer()
-        if len(self._key) >= 8:  # servers echo keys, and anything shorter would match ordinary text
+        if is_key(self._key):  # servers echo keys
             response = response._replace(text=response.text.replace(self._key, "[redacted]"))
         if response.status != 200 or not (reply := request.decode(_parsed(response.text))):
             return read_complaint(response)

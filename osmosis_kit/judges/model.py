@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from difflib import get_close_matches
 from typing import Annotated, Any, Literal
 
@@ -13,10 +12,9 @@ from osmosis_kit.config import Table
 from osmosis_kit.errors import did_you_mean
 from osmosis_kit.judges.failures import MissingAPIKeyError, ProviderRequestError
 from osmosis_kit.judges.providers import PROVIDERS, provider_named
-from osmosis_kit.redact import register
+from osmosis_kit.redact import SECRET_IN_QUERY, register
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
-_SECRET_IN_QUERY = re.compile(r"[?&][\w-]*(?:key|token|secret|code|sig)=([^&]+)", re.IGNORECASE)
 
 
 class Model(Table):
@@ -63,7 +61,7 @@ def base_url_of(model: Model) -> str:
     url = url.strip().rstrip("/")
     if not url.startswith(("http://", "https://")):
         raise model.failure("the base URL does not start with http:// or https://", "Correct base_url.", fatal=True)
-    for secret in _SECRET_IN_QUERY.findall(url):  # errors name the address, and servers echo it
+    for _, secret in SECRET_IN_QUERY.findall(url):  # errors name the address, and servers echo it
         register(secret)
     if url.count("/") == 2 and "?" not in url:  # these two are commonly given as a bare host
         url += {"azure": "/openai/v1", "ollama": "/v1"}.get(model.provider, "")

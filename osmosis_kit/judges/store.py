@@ -12,7 +12,7 @@ from osmosis_kit.errors import JudgeError
 from osmosis_kit.files import write_whole
 from osmosis_kit.home import cache_home
 from osmosis_kit.judges.settings import repository_root
-from osmosis_kit.redact import secrets
+from osmosis_kit.redact import redact_json, secrets
 
 VERSION = 1
 RECORDINGS = "reward_rubric/recordings"
@@ -39,23 +39,17 @@ def load(path: Path) -> Any:
 
 def keep(path: Path, response: Any) -> None:
     with suppress(OSError):  # a full or read-only cache is no reason to fail a row
-        write_whole(path, _without_secrets(json.dumps({"version": VERSION, "response": response})), mode=0o600)
+        write_whole(path, redact_json(json.dumps({"version": VERSION, "response": response}), secrets()), mode=0o600)
 
 
 def record(request: dict[str, Any], response: Any) -> None:
     path = recording_path(request)
     entry = {"version": VERSION, "request": request, "response": response}
     try:
-        write_whole(path, _without_secrets(json.dumps(entry, indent=1)) + "\n")
+        write_whole(path, redact_json(json.dumps(entry, indent=1), secrets()) + "\n")
     except OSError as error:
         hint = "Record in a work tree that you can write to."
         raise JudgeError(f"cannot record the reply: {error.strerror}", path=path, hint=hint) from None
-
-
-def _without_secrets(text: str) -> str:
-    for secret in secrets():
-        text = text.replace(json.dumps(secret)[1:-1], "[redacted]")
-    return text
 
 
 def _digest(value: Any) -> str:
