@@ -10,10 +10,11 @@ from pydantic import Field
 
 from osmosis_kit.config import Table
 from osmosis_kit.judges.model import Model
+from osmosis_kit.redact import SECRET_IN_QUERY
 
 DEFAULT_CONCURRENCY = 8
 Count = Annotated[int, Field(ge=1)]
-Seconds = Annotated[float, Field(gt=0)]from osmosis_kit.redact import SECRET_IN_QUERY
+Seconds = Annotated[float, Field(gt=0)]
 
 WITHHELD = "[redacted]"
 # Narrow on purpose: `answer_key` and `eos_token` are settings that a resumed run needs.
