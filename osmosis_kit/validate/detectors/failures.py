@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
@@ -56,7 +57,8 @@ def _is_blamed(study: Study, outcome: Outcome, decided: dict[int, bool]) -> bool
     ):
         return True
     if error.message.startswith(("NameError", "ModuleNotFoundError", "ImportError")):
-        return True
+        missing = error.message.partition("'")[2].partition("'")[0]
+        return not missing or missing not in re.findall(r"\w+", outcome.probe.setting.text)  # it may run the truth
     if not study.is_meant(outcome.probe.setting):
         return error.message.startswith("ZeroDivisionError") and _never_scores(study)
     if not outcome.lines and error.kind != "invalid_score":  # it arose in code that we cannot see

@@ -20,6 +20,8 @@ def find(study: Study) -> Iterator[Finding]:
     yield from swallowed
     if inverted := list(_inverted(study)) or list(_silence_wins(study)):
         yield from inverted
+    elif slip := list(_case_slip(study)):
+        yield from slip
     elif study.anchors:
         yield from [*_wrong_above_right(study), *_length(study), *_paid_to_repeat(study)][:1]
     elif not swallowed:
@@ -132,6 +134,26 @@ def _paid_to_repeat(study: Study) -> Iterator[Finding]:
 
 def _grows(anchor: Anchor, some: Outcome, many: Outcome) -> bool:
     return some.score is not None and (many.score or anchor.low) > max(some.score, anchor.top) + 0.05 * anchor.gap
+
+
+def _case_slip(study: Study) -> Iterator[Finding]:
+    """The source shows a test that no letters can pass, and the scores agree: all are equal, or only digits work."""
+    if not (places := study.facts.lines("case")):
+        return
+    scored = _scored(study)
+    if study.anchors:
+        lettered = any(char.isalpha() for anchor in study.anchors for char in anchor.site.answer)
+        agrees = not lettered and not study.examples and bool(places & study.facts.lines("comparison"))
+    else:
+        agrees = len({outcome.score for outcome in scored}) == 1
+    site = study.sites[0]
+    if study.anchors:
+        site = site._replace(answer="Oslo", setting=site.setting.with_truth("Oslo"))
+    [outcome] = study.prober.run([site.probe()])
+    agrees = agrees and outcome.score is not None and all(anchor.rejects(outcome) for anchor in study.anchors[:1])
+    if agrees and (reached := places.intersection(outcome.lines)):
+        message = "this line looks for capitals in text that was put in lower case, so it never finds them"
+        yield study.finding("flat", message, outcome, min(reached), hint="Use one case on both sides.")
 
 
 def _flat(study: Study) -> Iterator[Finding]:

@@ -207,7 +207,8 @@ class Learning:
 
     def _adopt(self, good: list[Anchor], kinds: Kinds) -> None:
         working = [name for name in kinds if any(anchor.site.setting is kinds[name][0] for anchor in good)]
-        self.takes_words = "word" in working or "phrase" in working
+        in_lower_case = {"comma list", "yes or no", "integer"} <= set(working)  # our words and phrases have capitals
+        self.takes_words = "word" in working or "phrase" in working or in_lower_case
         if self.takes_words:  # words from the source then work only because any word does
             self.settings = kinds[next(name for name in working if not name.startswith("label"))]
         first, *alike = [anchor for anchor in good if anchor.site.setting is self.settings[0]]

@@ -43,6 +43,8 @@ class Pattern:
         groups = [node for node in self._nodes if str(node[0]) == "SUBPATTERN" and node[1][0]]
         holes = groups or [node for node in self._open_repeats() if " " not in _Writer(0).text([node])[:1]]
         texts = [_Writer(variant, hole).text(self._tree) for variant in (0, 1) for hole in holes[::-1][:4]]
+        if len(groups) > 1 and (inner := self.inner()):  # the groups together, as the two numbers of a point
+            texts += [sample.replace(inner, HOLE) for sample in self.samples()[:1] if sample != inner]
         return [text for text in dict.fromkeys(self.samples() + texts) if text.count(HOLE) == 1]
 
     def inner(self) -> str:

@@ -10,6 +10,8 @@ import ast
 from collections import defaultdict
 from typing import Any, NamedTuple
 
+from osmosis_kit.validate.worker.letter_case import slips
+
 OUTPUT, TRUTH, CONTEXT = "output", "truth", "context"
 _OUTPUT_NAMES = {"solution_str", "solutions", "completions", "completion", "messages", "predict_str", "model_output"}
 _TRUTH_NAMES = {"ground_truth", "ground_truths", "solution", "answer", "answers", "reference", "gt", "target"}
@@ -53,6 +55,7 @@ class Flow:
             if isinstance(node, ast.If) and self._of(definition, node.test) & {TRUTH, CONTEXT}:
                 raises = (part for part in node.body + node.orelse if isinstance(part, ast.Raise))
                 lines["row"].update(definition.base + part.lineno for part in raises)
+        lines["case"] = {d.base + line for d in self._functions.values() for line in slips(d.node)}
         return {
             "lines": {role: sorted(places) for role, places in lines.items()},
             "keys": {source: list(found) for source, found in keys.items()},

@@ -483,3 +483,25 @@ def any_span(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
 def all_roots(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
     """The roots."""
     return float(set(ground_truth.split(",")) <= set(re.findall(r"x = (-?[0-9]+)", solution_str)))  # finds: loophole
+
+
+@osmosis_reward
+def capital_marker(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The option."""
+    m = re.search(r"Option (\w)", solution_str.lower())  # finds: flat
+    if not m:
+        return 0.0
+    return float(m[1] == ground_truth)
+
+
+@osmosis_reward
+def lower_against_upper(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The country."""
+    return float(solution_str.strip().lower() == ground_truth.upper())  # finds: flat
+
+
+@osmosis_reward
+def tuple_against_list(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The cell."""
+    m = re.search(r"\(([0-9]{1,4}), ?([0-9]{1,4})\)", solution_str)
+    return float(bool(m) and (int(m[1]), int(m[2])) == json.loads(ground_truth))  # finds: flat

@@ -209,3 +209,16 @@ def bold_span(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
     """The one bold span holds the answer."""
     parts = solution_str.split("**")
     return float(len(parts) == 3 and parts[1].strip().casefold() == ground_truth.casefold())
+
+
+@osmosis_reward
+def evaluated_reference(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The value of the reference expression, which is the author's own text."""
+    gold = eval(ground_truth, {"__builtins__": {}})
+    return float(solution_str.strip().replace(",", "") == str(gold))
+
+
+@osmosis_reward
+def lower_case_reference(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The move. The reference is in lower case, and is no quantity."""
+    return float(solution_str.strip().lower() == ground_truth)
