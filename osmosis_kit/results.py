@@ -19,7 +19,7 @@ def to_float(value: Any, what: str = "the score") -> float:
         raise InvalidScore(f"{what} is None", hint=hint)
     try:
         # float() would also parse text, and unwrap an array of one element.
-        if isinstance(value, (str, bytes, bytearray, complex)) or getattr(value, "ndim", 0):
+        if isinstance(value, (str, bytes, bytearray, complex)) or getattr(value, "ndim", None):
             raise TypeError
         number = float(value)
     except OverflowError:

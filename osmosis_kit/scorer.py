@@ -42,7 +42,8 @@ class RewardInfo:
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> RewardInfo:
         known = {f.name: data[f.name] for f in fields(cls) if f.name in data}
-        return cls(**{key: tuple(value) if isinstance(value, list) else value for key, value in known.items()})
+        known.update({key: tuple(value) for key, value in known.items() if isinstance(value, list)})
+        return cls(**known)
 
 
 def group_key(row: Row | InvalidRow) -> str | None:

@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 import textwrap
@@ -11,6 +12,9 @@ settings.register_profile(
     "quick", max_examples=60, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("quick")
+
+# A job in the background ignores Ctrl-C, and the processes that tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 _CLEARED = ("OSMOSIS_", "OPENAI_", "ANTHROPIC_", "XAI_", "GEMINI_", "GOOGLE_API", "GITHUB_", "FORCE_COLOR")
 

@@ -65,13 +65,14 @@ class Listener(uvicorn.Server):
     def stop(self) -> None:
         self.should_exit = True
 
-    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
-        await super().startup(sockets)
+    async def main_loop(self) -> None:
+        # Not in `startup`: an older uvicorn skips its shutdown if it is stopped before this point.
         confined = self.service.settings.confines()
         log_event("started", url=self.url, data=str(self.service.store.folder), confined=confined)
         for gap in sandbox.gaps() if confined else [sandbox.unavailable() or "OSMOSIS_CONFINE is off"]:
             log_event("confinement_gap" if confined else "unconfined", logging.WARNING, cause=gap)
         self._on_ready()
+        await super().main_loop()
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         log_event("draining", rows=sum(self.service.queues.rows.values()))

@@ -131,7 +131,7 @@ class Pools:
 
     def _open_pool(self, release: Release, key: Key) -> Scorer:
         release.reward(key.name)
-        limits = {"workers": self._settings.workers, "timeout": key.timeout}
+        limits: dict[str, Any] = {"workers": self._settings.workers, "timeout": key.timeout}
         try:
             with suppress(LoadError):  # it imported when it was validated, so something may have killed it
                 return open_pool(self._store, release, key.name, json.loads(key.params), **limits)

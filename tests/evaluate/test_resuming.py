@@ -70,7 +70,7 @@ def test_other_settings_never_join_a_stopped_run(project, server, tmp_path):
 def test_a_refused_key_stops_at_once_and_leaves_no_run(project, server):
     refuse_after(server, 0)
     assert "The key was refused" in project.refusal(*ASK)
-    assert len(server.calls) == 1 and not list(project.path.glob(".osmosis/runs/*/"))
+    assert len(server.calls) == 1 and not list(project.path.glob(".osmosis/runs/[!.]*"))
 
 
 def test_a_folder_in_which_nothing_was_done_takes_other_settings(project, server, tmp_path):
