@@ -9,7 +9,6 @@ from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from osmosis_kit.config import load_settings
 from osmosis_kit.repo.address import parse_address
 from osmosis_kit.repo.layout import EXAMPLES_SUFFIX, REWARD_FOLDERS, walk
 from osmosis_kit.scorer import Scorer
@@ -52,6 +51,8 @@ def changes(before: Mapping[str, str], now: Mapping[str, str]) -> list[str]:
 
 
 def _settings(root: Path, scorer: Scorer) -> Any:
+    from osmosis_kit.config import load_settings  # pydantic is slow to import, and only -o needs this
+
     settings = load_settings(root)
     judge = [settings.judge.get(name) for name in _OF_A_VERDICT]
     limits = [settings.rubric_timeout, judge] if scorer.info.judged else [settings.timeout]
