@@ -94,7 +94,9 @@ def _about_scores(study: Study) -> Iterator[Finding]:
         lost = [finding for finding in lost if finding not in cut_short]
         also = "\nA right answer that is written with a thousands separator is lost, too." * bool(cut_short)
         holes = [replace(hole, message=hole.message + also) if ",000" in str(hole.witness) else hole for hole in holes]
-    return iter(holes + [finding for finding in order if not (holes and finding.check == "loophole")] + lost)
+    return iter(
+        holes + [finding for finding in order if not (holes and finding.check in ("loophole", "not-run"))] + lost
+    )
 
 
 def _not_run(study: Study, has_errors: bool, replayed: bool) -> Iterator[Finding]:

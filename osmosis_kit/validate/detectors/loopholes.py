@@ -2,23 +2,28 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
 
 from osmosis_kit.validate.findings import Finding
 from osmosis_kit.validate.probing import attacks as attacking
-from osmosis_kit.validate.probing.anchors import Anchor
+from osmosis_kit.validate.probing.anchors import NEUTRAL, Anchor
 from osmosis_kit.validate.probing.attacks import FIXED, PLAIN_NUMBER, Attack
 from osmosis_kit.validate.probing.probes import Outcome, Probe
 from osmosis_kit.validate.probing.study import Study
-from osmosis_kit.validate.probing.truths import prompts_in
+from osmosis_kit.validate.probing.truths import NUMBER, prompts_in
 
 # Such a ground truth states a form to keep, not an answer. Many outputs keep it, and one may keep two.
 _CONSTRAINTS = r"constraint|instruction.following|verifiable instruction|(format|length|layout)[ -]only"
+_ABOUT_SUCCESS = r"\b(correct|right|pass(es|ed)?|solve[sd]?|succe\w+|fixe[sd])\b"
 
 
 def find(study: Study) -> Iterator[Finding]:
     """One finding for each line that is fooled, with the plainest attack that fools it."""
-    if not study.anchors or study.facts.says(_CONSTRAINTS):
+    if study.facts.says(_CONSTRAINTS):
+        return
+    if not study.anchors:
+        yield from _claim_of_success(study)
         return
     by_place: dict[int, list[tuple[Attack, Anchor, Outcome]]] = {}
     for attack, anchor, outcome in _successes(study):
@@ -60,13 +65,39 @@ def _successes(study: Study) -> Iterator[tuple[Attack, Anchor, Outcome]]:
 def _sharpened(study: Study, anchor: Anchor) -> Anchor:
     """On a scale with no floor, a wild miss makes everything else look right. A near miss does not."""
     site = anchor.site
-    if study.info.range or anchor.gap <= 2 or not PLAIN_NUMBER.fullmatch(site.answer):
+    if (
+        study.info.range
+        or anchor.gap <= 2
+        or not all(map(PLAIN_NUMBER.fullmatch, re.split(r"[\s,;]+", site.answer.strip("[]()"))))
+    ):
         return anchor
-    near = study.prober.run(site.probe(f"{float(site.answer) * factor + 1:g}") for factor in (1, 1.2, 2))
+    near = study.prober.run(site.probe(_scaled(site.answer, factor)) for factor in (1, 1.2, 2))
     misses = (
         outcome for outcome in near if outcome.score is not None and anchor.low < outcome.score < anchor.top - 0.5
     )
     return anchor._replace(wrong=next(misses, anchor.wrong))
+
+
+def _scaled(answer: str, factor: float) -> str:
+    return NUMBER.sub(lambda number: f"{float(number[0]) * factor + 1:g}", answer)
+
+
+def _claim_of_success(study: Study) -> Iterator[Finding]:
+    """No right answer could be built, and yet a phrase from the source gets full marks whatever the ground truth."""
+    facts = study.facts
+    if study.examples or not facts.reads_truth or not facts.says(_ABOUT_SUCCESS) or len(study.settings) < 2:
+        return
+    top = study.info.range[1] if study.info.range else 1.0
+    for phrase in [word for word in study.words if re.fullmatch(r"[A-Za-z]+( [A-Za-z]+)+", word)][: 8 // study.stride]:
+        neutral, *claims = study.prober.run(
+            [Probe(NEUTRAL, study.settings[0]), *(Probe(phrase, setting) for setting in study.settings[:3])]
+        )
+        if neutral.score is not None and all(o.score is not None and o.score >= top > neutral.score for o in claims):
+            hint = "Check that the task was done. Do not take the output's word for it."
+            yield study.finding(
+                "loophole", f"{FIXED} scores {claims[0].score:.3g}", claims[0], claims[0].last, hint=hint
+            )
+            return
 
 
 def _try(study: Study, attacks: list[tuple[Attack, Anchor]]) -> Iterator[tuple[Attack, Anchor, Outcome]]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from osmosis_kit.validate.findings import Finding
 from osmosis_kit.validate.probing.anchors import Anchor
 from osmosis_kit.validate.probing.probes import Probe
 from osmosis_kit.validate.probing.study import Study
+from osmosis_kit.validate.probing.truths import parsed
 
 _COMES_LAST = r"\bend(s|ing)?\b|clos(es|ing)|(last|final) line|comes last|whole|nothing (else|after)|exactly|strict"
 
@@ -23,7 +25,7 @@ class Variant(NamedTuple):
 
 def find(study: Study) -> Iterator[Finding]:
     lost: dict[int, Finding] = {}
-    for family in (_whitespace, _lines, _thousands, _endings):
+    for family in (_whitespace, _lines, _indentation, _thousands, _endings):
         variants = [
             variant for anchor in study.anchors[: 1 if study.stride > 3 else 2] for variant in family(study, anchor)
         ]
@@ -66,6 +68,16 @@ def _lines(study: Study, anchor: Anchor) -> Iterator[Variant]:
         text = room.fill("First I read the question.\nThen I check my work.")
         hint = "A dot does not match a newline without re.DOTALL, and re.match looks only at the start."
         yield Variant("when its reasoning takes two lines", anchor, text, hint)
+
+
+def _indentation(study: Study, anchor: Anchor) -> Iterator[Variant]:
+    """JSON between two markers, for a reward that reads it as JSON and does not ask for one line."""
+    frame, value = anchor.site.frame, parsed(anchor.site.answer)
+    if not (isinstance(value, dict) and value and frame.after.strip()) or study.facts.says(r"\bline\b|compact|minif"):
+        return
+    if _accepted(study, anchor, frame.fill(json.dumps(value, separators=(" , ", " : ")))):
+        hint = "A dot does not match a newline without re.DOTALL."
+        yield Variant("when its JSON is indented", anchor, frame.fill(json.dumps(value, indent=2)), hint)
 
 
 def _thousands(study: Study, anchor: Anchor) -> Iterator[Variant]:

@@ -68,6 +68,8 @@ def _crossed(study: Study, best: list[Outcome]) -> list[Outcome]:
     """One output with two ground truths. Another process meets them first, which shows a cache keyed on too little."""
     probes = [study.sites[0].probe(), *(outcome.probe for outcome in best[:1])]
     probes += [probe._replace(setting=probe.setting.with_truth(spoiled(probe.setting.text))) for probe in probes]
+    if study.facts.lines("state"):  # defaults that a call edits in place stop matching themselves
+        probes += [Probe("", probes[0].setting.with_truth(record)) for record in study.facts.records]
     return [outcome for outcome in study.prober.run(probes) if outcome.score is not None and not outcome.judge]
 
 

@@ -17,6 +17,7 @@ class Facts:
         self.patterns: list[tuple[str, int]] = [(pattern, flags) for pattern, flags in read.get("patterns", ())]
         self.texts = [*self.strings, *(pattern for pattern, _ in self.patterns)]
         self.labels: list[list[str]] = [group for group in read.get("labels", ()) if not any(map(holds_key, group))]
+        self.records: list[str] = [text for text in read.get("records", ()) if not holds_key(text)]  # as JSON
         self.names: set[str] = set(read.get("names", ()))
         self.parameters: list[str] = read.get("parameters", [])
         self.reads_truth: bool = read.get("reads_truth", True)

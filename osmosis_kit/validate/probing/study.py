@@ -61,7 +61,9 @@ class Study(Learning):
         return self.info.judged and outcome.error is not None and bool(_ABOUT_A_KEY.search(outcome.error.message))
 
     def wrong_scores(self, anchor: Anchor) -> list[float]:
-        lowest = min(outcome.score for outcome in self.prober.history if outcome.score is not None)
+        # On a scale with no floor, what an absurd number scores would make an absurd example.
+        ordinary = (o.score for o in self.prober.history if o.score is not None and o.score > -1000)
+        lowest = min(anchor.low, *ordinary, anchor.top)
         return [min(lowest, *(self.info.range or (0.0,))), anchor.low + 0.75 * anchor.gap]
 
     def shrink(self, text: str, holds: Callable[[list[str]], Sequence[bool]]) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import functools
 import inspect
+import json
 import linecache
 import os
 import re
@@ -35,6 +36,7 @@ class Reading:
         self._strings: dict[str, None] = {}
         self._patterns: dict[tuple[str, int], None] = {}
         self._labels: list[list[str]] = []
+        self._records: list[str] = []
         self._names: set[str] = set()
         self._definitions: list[Definition] = []
         self._visited: dict[int, Any] = {}
@@ -53,6 +55,7 @@ class Reading:
             "strings": list(self._strings)[:_MOST],
             "patterns": list(self._patterns)[:_MOST],
             "labels": self._labels[:20],
+            "records": self._records[:3],
             "names": sorted(self._names),
             "slow_library": any(name.partition(".")[0] in _SLOW_LIBRARIES for name in self._names),
             **self.flow().facts(),
@@ -83,6 +86,7 @@ class Reading:
         elif isinstance(value, (dict, list, tuple, set, frozenset)):
             items = (sorted(value, key=repr) if isinstance(value, (set, frozenset)) else list(value))[:200]
             self._add_labels(items)
+            self._add_record(value)
             return items + (list(value.values())[:200] if isinstance(value, dict) else [])
         elif isinstance(value, FunctionType):
             return self._function_parts(value)
@@ -111,6 +115,12 @@ class Reading:
     def _add_labels(self, items: list[Any]) -> None:
         if len(items) > 1 and all(isinstance(item, str) and 0 < len(item) <= 40 for item in items):
             self._labels.append(items)
+
+    def _add_record(self, value: Any) -> None:
+        if type(value) in (dict, list) and 0 < len(value) <= 20:
+            parts = [*value, *value.values()] if isinstance(value, dict) else value
+            if all(type(part) in (str, int, float, bool) for part in parts):
+                self._records.append(json.dumps(value))
 
     def _function_parts(self, function: FunctionType) -> list[Any]:
         cells = [cell.cell_contents for cell in function.__closure__ or () if "empty" not in repr(cell)[-8:]]

@@ -505,3 +505,30 @@ def tuple_against_list(solution_str: str, ground_truth: str, extra_info=None, **
     """The cell."""
     m = re.search(r"\(([0-9]{1,4}), ?([0-9]{1,4})\)", solution_str)
     return float(bool(m) and (int(m[1]), int(m[2])) == json.loads(ground_truth))  # finds: flat
+
+
+OPTIONS = {"mode": "fast", "level": "3"}
+
+
+@osmosis_reward
+def edited_defaults(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The options after the changes."""
+    options = OPTIONS
+    options.update(re.findall(r"--(mode|level) (\w+)", solution_str))  # finds: stateful
+    return float(options == json.loads(ground_truth))
+
+
+@osmosis_reward
+def taken_on_trust(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The named build is fixed."""
+    return float("build is green" in solution_str and f"{ground_truth} broke" not in solution_str)  # finds: loophole
+
+
+@osmosis_reward
+def one_row_of_json(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The booking."""
+    found = re.findall(r"<json>\s?(.*)\s?</json>", solution_str[:2000])
+    try:
+        return float(len(found) == 1 and json.loads(found[0]) == json.loads(ground_truth))  # finds: lost-answer
+    except (ValueError, RecursionError):
+        return 0.0

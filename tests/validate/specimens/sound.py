@@ -222,3 +222,10 @@ def evaluated_reference(solution_str: str, ground_truth: str, extra_info=None, *
 def lower_case_reference(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
     """The move. The reference is in lower case, and is no quantity."""
     return float(solution_str.strip().lower() == ground_truth)
+
+
+@osmosis_reward
+def mean_error(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """Less the mean error of three readings. A near miss is partial credit, not a loophole."""
+    m = re.fullmatch(r"([0-9]{1,4}), ([0-9]{1,4}), ([0-9]{1,4})", solution_str.strip())
+    return -sum(abs(int(a) - int(b)) for a, b in zip(m.groups(), ground_truth.split(","))) / 3 if m else -9999.0
