@@ -21,8 +21,7 @@ This page is generated from `--help` by `python docs/command_reference.py`.
 
 def helps(command: click.Command, name: str, parent: click.Context) -> Iterator[str]:
     context = click.Context(command, parent, name, terminal_width=110, max_content_width=110)
-    options = [param for param in command.get_params(context) if param.name != "help"]
-    page = click.Command(name, params=options, help=command.help, epilog=command.epilog, add_help_option=False)
+    page = click.Command(name, params=command.params, help=command.help, epilog=command.epilog, add_help_option=False)
     yield page.get_help(context)
     for child_name, child in getattr(command, "commands", {}).items():
         if not child.hidden:

@@ -37,8 +37,8 @@ def test_no_cluster_is_started_outside_the_namespace():
         pass
 
 
-def test_without_ray_the_error_names_the_extra():
-    with pytest.raises(ClusterError, match=r"osmosis-kit\[ray\]"):
+def test_without_ray_the_error_says_how_to_install_it():
+    with pytest.raises(ClusterError, match="pip install ray"):
         open_reward("builtin:exact_match", ray="auto")
 
 

@@ -17,6 +17,8 @@ from osmosis_kit.errors import JudgeError
 
 @osmosis_reward
 def size(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    if os.environ.get("WAIT"):
+        time.sleep(0.06)  # too slow to share a batch, so earlier results are not held up behind the row that waits
     while solution_str == "wait" and os.environ.get("WAIT"):
         time.sleep(0.05)
     if solution_str == "wait" and os.environ.get("NO_BUDGET"):
