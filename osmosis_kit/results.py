@@ -84,6 +84,11 @@ class InvalidRow(NamedTuple):
     id: Any = None
 
 
+def written_id(id: Any) -> Any:
+    """pandas leaves NaN in a gap, and JSON has no such number."""
+    return str(id) if isinstance(id, float) and not isfinite(id) else id
+
+
 class Result:
     """One row's outcome: exactly one of `score`, `error` and `skipped` is set.
 
@@ -122,7 +127,8 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         """The result as it is written to files and sent over HTTP."""
-        data: dict[str, Any] = {"score": self.score} if self.id is None else {"id": self.id, "score": self.score}
+        data: dict[str, Any] = {} if self.id is None else {"id": written_id(self.id)}
+        data["score"] = self.score
         for key in _DETAILS:
             if value := getattr(self, key):
                 data[key] = value

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import BinaryIO
 
-from osmosis_kit.results import Result
+from osmosis_kit.results import Result, written_id
 from osmosis_kit.scoring.ticker import every
 
 _encode = json.JSONEncoder(default=str, check_circular=False).encode
@@ -18,7 +18,7 @@ def to_line(names: Sequence[str], results: Sequence[Result]) -> bytes:
     if len(results) == 1:
         line = results[0].to_dict()
     else:
-        line = {} if results[0].id is None else {"id": results[0].id}
+        line = {} if results[0].id is None else {"id": written_id(results[0].id)}
         line["results"] = {name: result.to_dict() for name, result in zip(names, results, strict=True)}
         for result in line["results"].values():
             result.pop("id", None)

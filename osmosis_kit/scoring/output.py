@@ -17,7 +17,7 @@ from typing import BinaryIO
 
 from osmosis_kit.errors import ConfigError
 from osmosis_kit.repo.layout import EXAMPLES_SUFFIX
-from osmosis_kit.results import InvalidRow, Result, Row
+from osmosis_kit.results import InvalidRow, Result, Row, written_id
 from osmosis_kit.scoring.fingerprint import changes
 from osmosis_kit.scoring.lines import flushed, from_line, to_line
 
@@ -123,7 +123,7 @@ class ResumableOutput(Output):
         if self._piped and self._old_checksums.read(_CHECKSUM_BYTES) != _checksum(row):
             raise self._refusal(f"cannot resume: the data changed at row {self._recalled:,}")
         results = from_line(self._names, line)
-        if not results or results[0].id != (row.id if isinstance(row, InvalidRow) else row.get("id")):
+        if not results or results[0].id != written_id(row.id if isinstance(row, InvalidRow) else row.get("id")):
             raise self._refusal("cannot resume: this line is not the result of its row", line=self._recalled)
         return results
 

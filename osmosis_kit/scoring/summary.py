@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from osmosis_kit.results import InvalidRow, Result, Row
+from osmosis_kit.results import InvalidRow, Result, Row, written_id
 from osmosis_kit.scoring.distribution import Distribution
 from osmosis_kit.stats import pass_mark, proportion
 
@@ -52,7 +52,7 @@ class Summary:
         assert result.error
         self.failed += 1
         if result.error.kind not in self._errors:
-            first = {"row": self.rows, "id": result.id, **result.error.to_dict()}
+            first = {"row": self.rows, "id": written_id(result.id), **result.error.to_dict()}
             self._errors[result.error.kind] = {"count": 0, "first": first}
         self._errors[result.error.kind]["count"] += 1
 

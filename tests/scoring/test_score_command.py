@@ -86,6 +86,18 @@ def test_several_rewards_and_scattered_groups_resume_to_the_same_file(out):
         assert out.read_bytes() == whole
 
 
+@pytest.mark.parametrize("rewards", ["size", "size longest"])
+def test_an_id_that_is_not_a_finite_number_is_written_as_standard_json_and_resumes(repo, out, rewards):
+    row = '{"id": %s, "solution_str": "a", "ground_truth": "", "group": 1}\n'
+    repo.write("rows.jsonl", row % "NaN" + row % "-Infinity" + row % "1.5")
+    score(f"{rewards} rows.jsonl -o out.jsonl")
+    whole = out.read_bytes()
+    assert [line["id"] for line in parsed(whole)] == ["nan", "-inf", 1.5]
+    out.write_bytes(whole[:-5])
+    score(f"{rewards} rows.jsonl -o out.jsonl --resume")
+    assert out.read_bytes() == whole
+
+
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_a_stopped_run_is_finished_with_no_row_lost_or_doubled(out, stop):
     with started("size rows.jsonl -o out.jsonl", env={**os.environ, "WAIT": "1"}) as process:
