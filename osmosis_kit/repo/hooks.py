@@ -39,6 +39,7 @@ def install_hook(root: Path) -> Path:
         _keep(hook)
     write_whole(hook, resources.files(__package__).joinpath("pre-push.sh").read_bytes(), mode=0o755)
     git.run("config", "--local", "osmosis.python", sys.executable)
+    git.ask("config", "--local", "--unset-all", "osmosis.hook")
     top = git.top() or root
     present = {folder for folder in hooked_folders(git) if (top / folder).is_dir()}
     _set_folders(git, present | {git.prefix()})
@@ -49,12 +50,16 @@ def remove_hook(root: Path) -> Path | None:
     """Stop validating `root`, and put back the hook that ours replaced. None if there was nothing to remove."""
     git = Git(root)
     hook = _hook_path(git)
-    if not _is_ours(hook):
+    if not _is_ours(hook) or _is_off(git):
         return None
     others = set(hooked_folders(git)) - {git.prefix()}
     _set_folders(git, others)
-    if not others:
-        git.ask("config", "--local", "--unset-all", "osmosis.python")
+    if others:
+        return hook
+    git.ask("config", "--local", "--unset-all", "osmosis.python")
+    if _is_shared(git):
+        git.run("config", "--local", "osmosis.hook", "false")
+    else:
         hook.unlink()
         if kept := kept_hooks(hook):
             kept[-1].rename(hook)
@@ -67,7 +72,7 @@ def hook_state(root: Path) -> HookState:
         hook = _hook_path(git)
     except GitError as error:
         return HookState(False, error.message, error.hint)
-    if not _is_ours(hook):
+    if not _is_ours(hook) or _is_off(git):
         return HookState(False, "the pre-push hook is not installed", _INSTALL, hook)
     if not os.access(hook, os.X_OK):
         return HookState(False, "the pre-push hook is not executable", _INSTALL, hook)
@@ -103,6 +108,15 @@ def _hook_path(git: Git) -> Path:
     # The pre-commit framework moves the hook that it finds to this name, and goes on running it.
     adopted = hook.with_name("pre-push.legacy")
     return adopted if _is_ours(adopted) and hook.is_file() and b"pre-commit" in hook.read_bytes() else hook
+
+
+def _is_shared(git: Git) -> bool:
+    """Whether other repositories may run the same file."""
+    return os.path.isabs(git.ask("config", "--type=path", "core.hooksPath") or "")
+
+
+def _is_off(git: Git) -> bool:
+    return git.ask("config", "--type=bool", "osmosis.hook") == "false"
 
 
 def _is_ours(hook: Path) -> bool:

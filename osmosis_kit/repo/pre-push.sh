@@ -21,7 +21,8 @@ for kept in "$(dirname "$0")"/pre-push.before-osmosis*; do
     fi
 done
 
-# A shared core.hooksPath also serves repositories that hold no rewards.
+# A shared core.hooksPath also serves repositories that hold no rewards, or that have uninstalled the hook.
+[ "$(git config --type=bool osmosis.hook)" = false ] && exit 0
 git config osmosis.folder >/dev/null || [ -d reward_fn ] || [ -d reward_rubric ] || exit 0
 
 top=$PWD

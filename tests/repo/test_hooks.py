@@ -153,6 +153,21 @@ def test_a_dispatcher_in_hooks_path_still_knows_its_name(clone):
     assert not (clone.path / ".git/hooks/pre-push").exists()
 
 
+def test_uninstalling_from_a_shared_hooks_path_spares_the_other_repositories(clone, make_repo, tmp_path):
+    other = make_repo("other")
+    other.git("remote", "add", "origin", tmp_path / "remote.git")
+    for each in (clone, other):
+        each.reward("broken", BROKEN)
+        each.commit()
+        each.git("config", "core.hooksPath", tmp_path / "all-hooks")
+        install_hook(each.path)
+    assert remove_hook(clone.path) and remove_hook(clone.path) is None and not hook_state(clone.path).ok
+    assert push(clone.path, "main").returncode == 0
+    assert hook_state(other.path).ok and "error[crash]" in push(other.path, "main:other").stdout
+    install_hook(clone.path)
+    assert "error[crash]" in push(clone.path, "main:again").stdout
+
+
 def test_a_linked_hook_is_kept_and_its_target_is_not_overwritten(clone):
     clone.commit()
     shared = script(clone.path / "scripts/check", "#!/bin/sh\necho ran >> seen\n")
