@@ -15,7 +15,7 @@ from osmosis_kit.platform.deliveries import Delivery
 from osmosis_kit.platform.fetching import fetch_ref
 from osmosis_kit.platform.gate import gate_lock, pass_gate
 from osmosis_kit.platform.refusals import finding_for
-from osmosis_kit.platform.releases import get_release
+from osmosis_kit.platform.releases import channel_commit, get_release
 from osmosis_kit.platform.store import Store
 from osmosis_kit.platform.submission import Outcome, Submission
 from osmosis_kit.platform.upstreams import Upstream, get_upstream
@@ -73,9 +73,17 @@ class _Attempt:
 
     def _choose(self, tip: str) -> str | None:
         """The delivered commit while it is still on its branch. One that was forced away must not come back."""
-        if self.commit and self.git.find_commit(self.commit) == self.commit and self.git.is_ancestor(self.commit, tip):
-            return self.commit
-        return self.git.find_commit(tip)
+        commit = self.commit
+        if not (commit and self.git.find_commit(commit) == commit and self.git.is_ancestor(commit, tip)):
+            return self.git.find_commit(tip)
+        return self.git.find_commit(tip) if self._is_merged_back(commit, tip) else commit
+
+    def _is_merged_back(self, commit: str, tip: str) -> bool:
+        """Forced away and merged later, it lies beside the live commit, and lacks that one's changes."""
+        live = channel_commit(self.store, self.project) if self.live else None
+        if not live or not self.git.is_ancestor(live, tip):
+            return False
+        return not (self.git.is_ancestor(live, commit) or self.git.is_ancestor(commit, live))
 
     def _follow(self, tip: str, commit: str) -> None:
         ref = self.event.ref

@@ -166,6 +166,17 @@ def test_no_delivery_moves_the_live_commit_backward(platform, repo):
     assert (arrive(platform, dropped), live(platform)) == ("unchanged", rewritten)
 
 
+def test_a_late_delivery_of_a_commit_that_was_forced_away_and_merged_back_keeps_the_live_changes(platform, repo):
+    base, dropped = (constant(repo, value) for value in (1.0, 0.5))
+    repo.git("reset", "--hard", base)
+    repo.write("notes.txt", "a fix")
+    forced = repo.commit()
+    tie(platform, repo)
+    assert arrive(platform, forced, forced=True) == "published"
+    repo.git("merge", "--no-edit", dropped)
+    assert (arrive(platform, dropped), live(platform)) == ("published", repo.git("rev-parse", "HEAD"))
+
+
 def test_a_late_delivery_stays_behind_what_a_shallow_clone_synced(platform, repo, tmp_path):
     first, _, third = (constant(repo, value) for value in (1.0, 0.5, 0.25))
     repo.git("clone", "--depth=1", f"file://{repo.path}", tmp_path / "shallow")
