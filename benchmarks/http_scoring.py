@@ -3,22 +3,26 @@
     python -m venv /tmp/peer && /tmp/peer/bin/pip install reward-kit==0.4.1 "mcp<2"
     python benchmarks/http_scoring.py DATA --peer /tmp/peer/bin/python
 
-DATA is the folder that holds gsm8k.jsonl. Both servers get the same client, four threads of `requests`, and ours
-has two workers. reward-kit's takes one row a request. The ways take turns, and each one's best round counts.
+DATA is the folder that holds gsm8k.jsonl. Both servers get the same four client threads, and ours has two workers.
+reward-kit's takes one row a request. `requests` costs more CPU than either server, so single rows are also sent with
+`http.client`. The ways take turns, and each one's median round counts.
 """
 
 from __future__ import annotations
 
 import argparse
+import http.client
 import itertools
 import json
 import socket
+import statistics
 import subprocess
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import requests
 from platform_rig import Rig, rig
@@ -27,9 +31,8 @@ from osmosis_kit import open_reward
 from osmosis_kit.platform import connect
 
 CLIENTS = 4
-ROUNDS = 3
-FEW, MANY = 2_000, 51_200
-PEER = "reward-kit, single rows"
+ROUNDS = 21
+FEW, MANY = 400, 20_480
 RULE = r"""
 import re
 
@@ -56,6 +59,7 @@ def cheap(messages, ground_truth, **kwargs):
     return EvaluateResult(score=matches(messages[-1]["content"], ground_truth), metrics={})
 """
 Way = Callable[[list[dict]], list[float]]
+Client = Callable[[str, dict[str, str], Iterator[dict]], list[dict]]
 
 
 def in_threads(work: Way, clients: int = CLIENTS) -> Way:
@@ -67,30 +71,45 @@ def in_threads(work: Way, clients: int = CLIENTS) -> Way:
     return run
 
 
-def post_batches(bench: Rig, size: int) -> Way:
+def with_requests(url: str, headers: dict[str, str], bodies: Iterator[dict]) -> list[dict]:
+    with requests.Session() as session:
+        session.headers.update(headers)
+        return [session.post(url, json=body).json() for body in bodies]
+
+
+def with_http_client(url: str, headers: dict[str, str], bodies: Iterator[dict]) -> list[dict]:
+    address, replies = urlsplit(url), []
+    with closing(http.client.HTTPConnection(address.netloc)) as connection:
+        for body in bodies:
+            data = json.dumps(body).encode()
+            connection.request("POST", address.path, data, {"Content-Type": "application/json", **headers})
+            replies.append(json.load(connection.getresponse()))
+    return replies
+
+
+def ours(bench: Rig, client: Client, size: int) -> Way:
     def work(rows: list[dict]) -> list[float]:
         url = f"{bench.url}/v1/projects/bench/rewards/cheap/score"
-        with requests.Session() as session:
-            session.headers["Authorization"] = f"Bearer {bench.token}"
-            replies = (session.post(url, json={"rows": rows[n : n + size]}) for n in range(0, len(rows), size))
-            return [result["score"] for reply in replies for result in reply.json()["results"]]
+        bodies = ({"rows": rows[n : n + size]} for n in range(0, len(rows), size))
+        replies = client(url, {"Authorization": f"Bearer {bench.token}"}, bodies)
+        return [result["score"] for reply in replies for result in reply["results"]]
+
+    return in_threads(work)
+
+
+def theirs(url: str, client: Client) -> Way:
+    def work(rows: list[dict]) -> list[float]:
+        bodies = (
+            {"messages": [{"role": "assistant", "content": row["solution_str"]}], "ground_truth": row["ground_truth"]}
+            for row in rows
+        )
+        return [reply["score"] for reply in client(url, {}, bodies)]
 
     return in_threads(work)
 
 
 @contextmanager
-def reward_kit(python: str, folder: Path) -> Iterator[Way]:
-    def work(rows: list[dict]) -> list[float]:
-        with requests.Session() as session:
-            bodies = (
-                {
-                    "messages": [{"role": "assistant", "content": row["solution_str"]}],
-                    "ground_truth": row["ground_truth"],
-                }
-                for row in rows
-            )
-            return [session.post(f"http://127.0.0.1:{port}/evaluate", json=body).json()["score"] for body in bodies]
-
+def reward_kit(python: str, folder: Path) -> Iterator[str]:
     (folder / "peer.py").write_text(RULE + THEIRS)
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
@@ -103,22 +122,22 @@ def reward_kit(python: str, folder: Path) -> Iterator[Way]:
                 with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
                     break
                 time.sleep(0.2)
-            yield in_threads(work)
+            yield f"http://127.0.0.1:{port}/evaluate"
         finally:
             server.terminate()
 
 
-def best_rates(ways: dict[str, tuple[Way, int]], rows: list[dict]) -> dict[str, float]:
+def median_rates(ways: dict[tuple[str, str], tuple[Way, int]], rows: list[dict]) -> dict[tuple[str, str], float]:
     rule: dict = {}
     exec(RULE, rule)
     expected = [rule["matches"](row["solution_str"], row["ground_truth"]) for row in rows]
-    rates = dict.fromkeys(ways, 0.0)
+    rates: dict[tuple[str, str], list[float]] = {name: [] for name in ways}
     for _, (name, (way, count)) in itertools.product(range(ROUNDS), ways.items()):
         started = time.perf_counter()
         scores = way(rows[:count])
-        rates[name] = max(rates[name], count / (time.perf_counter() - started))
+        rates[name].append(count / (time.perf_counter() - started))
         assert scores == expected[:count], name
-    return rates
+    return {name: statistics.median(rounds) for name, rounds in rates.items()}
 
 
 def main(data: Path, peer: str | None) -> None:
@@ -132,19 +151,20 @@ def main(data: Path, peer: str | None) -> None:
             assert platform.sync(bench.repo, "bench").ok
         bench.start_server("--workers=2")
         reward = stack.enter_context(open_reward("bench/cheap", url=bench.url, token=bench.token))
-        ways = {PEER: (stack.enter_context(reward_kit(peer, bench.repo.parent)), FEW)} if peer else {}
-        ways |= {
-            "ours, single rows (target 1x)": (post_batches(bench, 1), FEW),
-            "ours, batches of 256 (target 30x)": (post_batches(bench, 256), MANY),
-            "open_reward, one large call": (lambda rows: [result.score for result in reward.score(rows)], MANY),
-            "open_reward, 32 threads of single rows": (
-                in_threads(lambda rows: [reward.score([row])[0].score for row in rows], 32),
-                FEW,
-            ),
-        }
-        rates = best_rates(ways, rows)
-    for name, rate in rates.items():
-        print(f"{name:40}{rate:9,.0f} rows/s" + (f" {rate / rates[PEER]:7.2f}x" if peer else ""))
+        url = stack.enter_context(reward_kit(peer, bench.repo.parent)) if peer else None
+        ways: dict[tuple[str, str], tuple[Way, int]] = {}
+        for name, client in {"http.client": with_http_client, "requests": with_requests}.items():
+            if url:
+                ways[name, "reward-kit"] = theirs(url, client), FEW
+            ways[name, "single rows"] = ours(bench, client, 1), FEW
+        ways["requests", "batches of 256"] = ours(bench, with_requests, 256), MANY
+        ways["open_reward", "one large call"] = (lambda rows: [result.score for result in reward.score(rows)]), MANY
+        singly = in_threads(lambda rows: [reward.score([row])[0].score for row in rows], 32)
+        ways["open_reward", "32 threads of single rows"] = singly, FEW
+        rates = median_rates(ways, rows)
+    for (client_name, name), rate in rates.items():
+        base = rates.get((client_name, "reward-kit")) or rates.get(("requests", "reward-kit"))
+        print(f"{client_name:13}{name:28}{rate:9,.0f} rows/s" + (f" {rate / base:7.2f}x" if base else ""))
 
 
 if __name__ == "__main__":

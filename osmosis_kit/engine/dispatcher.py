@@ -11,13 +11,18 @@ from collections import deque
 from collections.abc import Callable
 from pathlib import Path
 from time import monotonic
+from typing import TYPE_CHECKING
 
 from osmosis_kit.engine.batches import Backlog, Job, Span
 from osmosis_kit.engine.crew import Crew, Hand
+from osmosis_kit.engine.shift import Shift
 from osmosis_kit.engine.spec import Limits, usable_cpus
 from osmosis_kit.engine.watchdog import post_mortem, tick_for
 from osmosis_kit.errors import OsmosisError
 from osmosis_kit.results import RowError
+
+if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop
 
 _BATCH_SECONDS = 0.01  # long enough to pay for a message, short enough to share the work evenly
 _LEAST_SECONDS = 0.0002
@@ -37,6 +42,9 @@ class Dispatcher:
         self._seconds_per_row: float | None = None
         self._bytes_per_row = 1.0
         self._import_failed = False
+        self._next_tick = 0.0
+        self._loop: AbstractEventLoop | None = None
+        self._shift: Shift | None = None
         self._inbox: deque[Job] = deque()
         self._lock = threading.Lock()
         self._closed: BaseException | None = None
@@ -49,23 +57,30 @@ class Dispatcher:
         with self._lock:
             if self._closed:
                 raise self._closed
-            if not self._inbox:
+            shift = self._shift if self._shift and self._shift.is_idle_here() else None
+            self._inbox.append(job)  # before the bell: whoever hears it looks without the lock
+            if len(self._inbox) == 1 and not shift:
                 os.write(self._bell_pull, b".")
-            self._inbox.append(job)
+        if shift:
+            shift.take_turn()
+
+    def work_on(self, loop: AbstractEventLoop) -> None:
+        self._loop = loop  # the thread notices after its next turn
 
     def close(self) -> None:
         with self._lock:
             if not self._closed:
                 self._closed = OsmosisError("the reward has been closed")
                 os.write(self._bell_pull, b".")
+            if self._shift:
+                self._shift.end()
         if self._thread is not threading.current_thread():
             self._thread.join()
 
     def _listen(self) -> None:
-        self._crew.family.selector.register(self._bell, selectors.EVENT_READ, self._take_jobs)
+        self._crew.family.selector.register(self._bell, selectors.EVENT_READ, lambda _: os.read(self._bell, 4096))
 
-    def _take_jobs(self, _: int) -> None:
-        os.read(self._bell, 4096)
+    def _take_jobs(self) -> None:
         with self._lock:
             jobs, self._inbox = self._inbox, deque()
         for job in jobs:
@@ -87,27 +102,52 @@ class Dispatcher:
         os.close(self._bell_pull)
 
     def _serve(self) -> None:
-        tick, next_tick = tick_for(self._crew.timeout), 0.0
         while not self._closed:
-            crew = self._crew
-            busy = crew.importing or any(hand.batches for hand in crew.hands)
-            crew.family.pump(max(0.0, next_tick - monotonic()) if busy else None)
-            for hand in tuple(crew.hands):
-                if hand.child.channel.messages:
-                    self._collect(hand)
-                if hand.child.exit is not None or not crew.family.alive:
-                    self._bury(hand)
-            if crew.importing and (failure := crew.admit()):
-                self._import_failed = True
-                if not crew.hands and not crew.importing:
-                    self._fail_backlog(failure)
-            if self._backlog.size and not crew.family.alive:
+            if self._backlog.size and not self._crew.family.alive:
                 self._start_over()
-            if self._backlog.size:
-                self._feed()
-            if monotonic() >= next_tick:
-                self._crew.tick()
-                next_tick = monotonic() + tick
+                self._turn(0)
+            elif self._loop and not self._loop.is_closed() and self._crew.family.alive:
+                self._hand_over(self._loop)
+            else:
+                self._turn(self._pause())
+
+    def _hand_over(self, loop: AbstractEventLoop) -> None:
+        def turn() -> float | None:
+            self._turn(0)
+            if not self._crew.family.alive:  # starting over takes an import, which the loop must not wait for
+                shift.end()
+            return self._pause()
+
+        with self._lock:
+            if self._closed:
+                return
+            shift = self._shift = Shift(loop, self._crew.family.selector.fileno(), turn)  # type: ignore[attr-defined]
+        shift.sit_out()
+
+    def _pause(self) -> float | None:
+        """How long the next turn may wait for something to happen."""
+        busy = self._crew.importing or any(hand.batches for hand in self._crew.hands)
+        return max(0.0, self._next_tick - monotonic()) if busy else None
+
+    def _turn(self, patience: float | None) -> None:
+        crew = self._crew
+        crew.family.pump(patience)
+        if self._inbox:
+            self._take_jobs()
+        for hand in tuple(crew.hands):
+            if hand.child.channel.messages:
+                self._collect(hand)
+            if hand.child.exit is not None or not crew.family.alive:
+                self._bury(hand)
+        if crew.importing and (failure := crew.admit()):
+            self._import_failed = True
+            if not crew.hands and not crew.importing:
+                self._fail_backlog(failure)
+        if self._backlog.size and crew.family.alive:
+            self._feed()
+        if monotonic() >= self._next_tick:
+            crew.tick()
+            self._next_tick = monotonic() + tick_for(crew.timeout)
 
     def _collect(self, hand: Hand) -> None:
         messages = hand.child.channel.messages

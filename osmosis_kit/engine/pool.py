@@ -9,7 +9,7 @@ import threading
 import weakref
 from collections.abc import Mapping
 from concurrent.futures import Future
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from osmosis_kit.engine.batches import Job, plain_pickle
 from osmosis_kit.engine.crew import Crew
@@ -19,6 +19,9 @@ from osmosis_kit.engine.spec import Host, Limits, Target
 from osmosis_kit.errors import ConfigError
 from osmosis_kit.results import Result
 from osmosis_kit.scorer import Rows, Scorer
+
+if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop
 
 _RESERVED = ("solution_str", "solutions", "ground_truth", "extra_info")
 
@@ -60,6 +63,10 @@ class Pool(Scorer):
         if job.rows:
             self._dispatcher.submit(job)
         return job.future
+
+    def work_on(self, loop: AbstractEventLoop) -> None:
+        """Have the loop feed the workers. Its thread must then never block on a result."""
+        self._dispatcher.work_on(loop)
 
     def close(self) -> None:
         self._close()

@@ -5,12 +5,14 @@ from __future__ import annotations
 import asyncio
 import json
 from concurrent.futures import Future
+from threading import get_ident
 from time import perf_counter
 from typing import Any, TypeVar
 
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect
 
+from osmosis_kit.engine import Pool
 from osmosis_kit.platform.releases import resolve, resolve_quickly
 from osmosis_kit.platform.traffic import LATENCY_BOUNDS, read_traffic
 from osmosis_kit.results import Result
@@ -62,6 +64,8 @@ async def score_rows(
         key = Key(project, commit, name, json.dumps(params, sort_keys=True) if params else "null", timeout)
         with service.pools.lease(key) as opening:
             scorer = await _while_wanted(call, opening)
+            if isinstance(scorer, Pool):
+                scorer.work_on(asyncio.get_running_loop())
             results = await _while_wanted(call, scorer.submit(rows))
     if is_traffic:
         service.meter.note_results(project, scorer.info, results, perf_counter() - started)
@@ -72,8 +76,15 @@ async def _while_wanted(call: Call, future: Future[T]) -> T:
     """Wait for the future, but give up its rows if the client has gone."""
     if future.done():
         return future.result()
-    loop, woken = asyncio.get_running_loop(), asyncio.Event()
-    future.add_done_callback(lambda _: loop.is_closed() or loop.call_soon_threadsafe(woken.set))
+    loop, woken, thread = asyncio.get_running_loop(), asyncio.Event(), get_ident()
+
+    def wake(_: object) -> None:
+        if get_ident() == thread:
+            woken.set()
+        elif not loop.is_closed():
+            loop.call_soon_threadsafe(woken.set)
+
+    future.add_done_callback(wake)
     try:
         while True:
             timer = loop.call_later(1, woken.set)
