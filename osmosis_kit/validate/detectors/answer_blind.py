@@ -10,10 +10,11 @@ from osmosis_kit.validate.probing.anchors import NEUTRAL
 from osmosis_kit.validate.probing.frames import tag_names
 from osmosis_kit.validate.probing.probes import Outcome, Probe
 from osmosis_kit.validate.probing.study import Study
-from osmosis_kit.validate.probing.truths import filler, prompts_in
+from osmosis_kit.validate.probing.truths import filler, prompts_in, spoiled
 
 _BY_DESIGN = r"format|layout|length|structur|schema|syntax|constraint|instruction|penal|language|valid"
 _QUALITY = r"quality|help|good|well.reasoned|thorough|correct"
+_ABOUT_THE_TASK = r"how well|\bcorrect\b|accura|relevan|faithful|answers the|solves|\btests?\b.*\bpass"
 _WANTS_SHORT = r"concise|brev|brief|shorter|overlong|too long|verbos|length penalty|penal\w+ (for )?(long|length)"
 _WANTS_LONG = r"too short|longer (is|scores)|at least|minimum|target|between|close to"
 
@@ -23,7 +24,7 @@ def find(study: Study) -> Iterator[Finding]:
         return
     found = [*_repetition(study)] or [*_length(study)]
     if not found and not study.facts.says(_BY_DESIGN):
-        found = [*_stuffing(study), *_echo(study), *_empty_tags(study), *_padding(study)]
+        found = [*_stuffing(study), *_echo(study), *_empty_tags(study), *_padding(study), *_any_row(study)]
     yield from found[:1]
 
 
@@ -112,6 +113,17 @@ def _padding(study: Study) -> Iterator[Finding]:
             if padded.score is not None and (neutral.score or 0) < padded.score >= _highest(study):
                 message = f"one meaningless word, repeated, scores {padded.score:.3g}, and no output does better"
                 yield study.finding("loophole", message, padded, hint="Length does not show that the task was done.")
+
+
+def _any_row(study: Study) -> Iterator[Finding]:
+    """It says that it scores how well the task was done, and reads nothing that tells one task from another."""
+    facts, examples = study.facts, study.examples
+    if facts.says(_ABOUT_THE_TASK) and not facts.lines("row") and not facts.reads_messages and not study.info.judged:
+        for other in examples[:1] and [examples[0].with_truth(spoiled(examples[0].text))]:
+            [outcome] = study.prober.run([Probe(examples[0].solution or "", other)])
+            if outcome.score is not None and outcome.score >= _best(study) > 0:
+                message = f"one fixed output scores {outcome.score:.3g} on every row, and no output does better"
+                yield study.finding("loophole", message, outcome, hint="Compare with the ground truth or the prompt.")
 
 
 def _highest(study: Study) -> float:

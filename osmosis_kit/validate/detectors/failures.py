@@ -89,7 +89,9 @@ def _fails_regardless(study: Study, outcome: Outcome, place: int, decided: dict[
         ]
         messages = {other.error and other.error.message for other in alike}
         passed = any(place in other.lines and not other.raised and not other.failed for other in study.prober.history)
-        reads_row = not study.facts.lines("row").isdisjoint((place, outcome.last))
+        rows, outputs = study.facts.lines("row"), study.facts.lines("output")
+        saw_output = not (outputs - rows).isdisjoint(outcome.lines)
+        reads_row = not rows.isdisjoint((place, outcome.last) if saw_output else outcome.lines)
         typo = study.facts.truth_is_text and place not in study.facts.lines("context")
         bugs = ("ZeroDivisionError", "UnboundLocalError", *(("AttributeError", "TypeError") if typo else ()))
         plain_bug = outcome.error.message.startswith(bugs)

@@ -7,20 +7,24 @@ from collections.abc import Callable, Iterator
 
 from osmosis_kit.validate.findings import Finding
 from osmosis_kit.validate.probing import attacks as attacking
+from osmosis_kit.validate.probing import mutations, shortcuts
 from osmosis_kit.validate.probing.anchors import NEUTRAL, Anchor
 from osmosis_kit.validate.probing.attacks import FIXED, PLAIN_NUMBER, Attack
 from osmosis_kit.validate.probing.probes import Outcome, Probe
 from osmosis_kit.validate.probing.study import Study
-from osmosis_kit.validate.probing.truths import NUMBER, prompts_in
+from osmosis_kit.validate.probing.truths import prompts_in
 
 # Such a ground truth states a form to keep, not an answer. Many outputs keep it, and one may keep two.
 _CONSTRAINTS = r"constraint|instruction.following|verifiable instruction|(format|length|layout)[ -]only"
+_NEEDS_CONTENT = r"with (some |real )?(content|text)|non-?empty|not empty|(ha(s|ve)|holds?|needs?) (some )?content"
 _ABOUT_SUCCESS = r"\b(correct|right|pass(es|ed)?|solve[sd]?|succe\w+|fixe[sd])\b"
 
 
 def find(study: Study) -> Iterator[Finding]:
     """One finding for each line that is fooled, with the plainest attack that fools it."""
-    if study.facts.says(_CONSTRAINTS):
+    hollow = list(_hollow(study))
+    yield from hollow
+    if hollow or study.facts.says(_CONSTRAINTS):
         return
     if not study.anchors:
         yield from _claim_of_success(study)
@@ -44,6 +48,18 @@ def find(study: Study) -> Iterator[Finding]:
             yield study.finding("loophole", message, outcome, place, hint=attack.hint, expected=expected)
 
 
+def _hollow(study: Study) -> Iterator[Finding]:
+    """It says that each part needs content, and the best example scores as well with its words taken out."""
+    if not study.examples or not study.facts.says(_NEEDS_CONTENT):
+        return
+    example = study.examples[0]
+    texts = [example.solution or "", mutations.hollowed(example.solution or ""), NEUTRAL]
+    best, bare, neutral = study.prober.run(Probe(text, example) for text in texts)
+    if texts[0] != texts[1] and bare.score is not None and (neutral.score or 0) < (best.score or 0) <= bare.score:
+        message = f"markup with nothing in it scores {bare.score:.3g}, as much as the best example"
+        yield study.finding("loophole", message, bare, bare.last, hint="Require some content in each part.")
+
+
 def _rescued(anchor: Anchor, outcome: Outcome) -> bool:
     """An exception was caught, and no comparison came after it."""
     return bool(outcome.raised) and not anchor.right.raised and outcome.last not in anchor.right.lines
@@ -52,11 +68,17 @@ def _rescued(anchor: Anchor, outcome: Outcome) -> bool:
 def _successes(study: Study) -> Iterator[tuple[Attack, Anchor, Outcome]]:
     study.anchors = [_sharpened(study, anchor) for anchor in study.anchors]
     anchors = study.anchors[: 1 if study.stride > 3 else 3]
-    for family in (attacking.non_answers, attacking.wrong_numbers):
+    for family in (attacking.non_answers, attacking.wrong_numbers, attacking.wrong_quantities):
         yield from _try(study, [(attack, anchor) for anchor in anchors for attack in family(study, anchor)])
     yield from _fits_every_truth(study, attacking.hedges)
-    partial = (attacking.fragments, attacking.beginnings, attacking.scrambles)
-    for family in (attacking.enumerations, attacking.widest, attacking.denials, *partial, attacking.paddings):
+    for family in (
+        attacking.enumerations,
+        attacking.widest,
+        attacking.denials,
+        attacking.contradictions,
+        *shortcuts.FAMILIES,
+        attacking.paddings,
+    ):
         yield from _try(study, [(attack, anchor) for anchor in anchors for attack in family(study, anchor)])
     yield from _echoes(study)
     yield from _fits_every_truth(study, attacking.found_by_search)
@@ -71,15 +93,11 @@ def _sharpened(study: Study, anchor: Anchor) -> Anchor:
         or not all(map(PLAIN_NUMBER.fullmatch, re.split(r"[\s,;]+", site.answer.strip("[]()"))))
     ):
         return anchor
-    near = study.prober.run(site.probe(_scaled(site.answer, factor)) for factor in (1, 1.2, 2))
+    near = study.prober.run(site.probe(mutations.scaled(site.answer, factor, 1)) for factor in (1, 1.2, 2))
     misses = (
         outcome for outcome in near if outcome.score is not None and anchor.low < outcome.score < anchor.top - 0.5
     )
     return anchor._replace(wrong=next(misses, anchor.wrong))
-
-
-def _scaled(answer: str, factor: float) -> str:
-    return NUMBER.sub(lambda number: f"{float(number[0]) * factor + 1:g}", answer)
 
 
 def _claim_of_success(study: Study) -> Iterator[Finding]:

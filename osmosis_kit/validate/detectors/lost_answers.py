@@ -5,27 +5,26 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from osmosis_kit.validate.findings import Finding
+from osmosis_kit.validate.probing import rewordings
 from osmosis_kit.validate.probing.anchors import Anchor
 from osmosis_kit.validate.probing.probes import Probe
+from osmosis_kit.validate.probing.rewordings import Variant, accepted
 from osmosis_kit.validate.probing.study import Study
 from osmosis_kit.validate.probing.truths import parsed
 
 _COMES_LAST = r"\bend(s|ing)?\b|clos(es|ing)|(last|final) line|comes last|whole|nothing (else|after)|exactly|strict"
-
-
-class Variant(NamedTuple):
-    what: str
-    anchor: Anchor
-    text: str
-    hint: str
+_PROSE = re.compile(r"(?<=:) ?(?:[^\W\d_]+ ){2,}[^\W\d_]+")
+_ONE_LINE = r"(one|single|two|three|four|\d)[ -]lines?\b|one.sentence|on a line"
+_AFTER_REASONING = (
+    r"after (any|some|free|optional|its) (reasoning|work|text)|(reasoning|text) (may come |comes )?before"
+)
 
 
 def find(study: Study) -> Iterator[Finding]:
     lost: dict[int, Finding] = {}
-    for family in (_whitespace, _lines, _indentation, _thousands, _endings):
+    for family in (_whitespace, _lines, _indentation, _thousands, _endings, *rewordings.FAMILIES):
         variants = [
             variant for anchor in study.anchors[: 1 if study.stride > 3 else 2] for variant in family(study, anchor)
         ]
@@ -45,11 +44,6 @@ def find(study: Study) -> Iterator[Finding]:
     yield from lost.values()
 
 
-def _accepted(study: Study, anchor: Anchor, text: str) -> bool:
-    outcome = study.prober.run([Probe(text, anchor.site.setting)])[0]
-    return outcome.score is not None and outcome.score >= anchor.low + 0.8 * anchor.gap
-
-
 def _whitespace(study: Study, anchor: Anchor) -> Iterator[Variant]:
     frame, answer, text = anchor.site.frame, anchor.site.answer, anchor.right.probe.text
     hint = "Strip the output and the answer before you compare them."
@@ -64,10 +58,20 @@ def _whitespace(study: Study, anchor: Anchor) -> Iterator[Variant]:
 
 def _lines(study: Study, anchor: Anchor) -> Iterator[Variant]:
     room = study.room_for_reasoning(anchor)
-    if room and _accepted(study, anchor, room.fill("First I read the question. Then I check my work.")):
+    hint = "A dot does not match a newline without re.DOTALL, and re.match looks only at the start."
+    if room and accepted(study, anchor, room.fill("First I read the question. Then I check my work.")):
         text = room.fill("First I read the question.\nThen I check my work.")
-        hint = "A dot does not match a newline without re.DOTALL, and re.match looks only at the start."
         yield Variant("when its reasoning takes two lines", anchor, text, hint)
+    elif not room and (prose := _PROSE.search(anchor.site.frame.before)) and not study.facts.says(_ONE_LINE):
+        text = anchor.right.probe.text
+        one, two = (f"{text[: prose.end()]}.{gap}Then I check my work{text[prose.end() :]}" for gap in " \n")
+        if accepted(study, anchor, one):
+            yield Variant("when its reasoning takes two lines", anchor, two, hint)
+    elif not room and any(anchor.site.frame) and study.facts.says(_AFTER_REASONING):
+        text = f"First I read the question.\n{anchor.right.probe.text}"
+        yield Variant(
+            "with a line of reasoning before it", anchor, text, "^ and $ need re.MULTILINE to match at a line."
+        )
 
 
 def _indentation(study: Study, anchor: Anchor) -> Iterator[Variant]:
@@ -75,7 +79,7 @@ def _indentation(study: Study, anchor: Anchor) -> Iterator[Variant]:
     frame, value = anchor.site.frame, parsed(anchor.site.answer)
     if not (isinstance(value, dict) and value and frame.after.strip()) or study.facts.says(r"\bline\b|compact|minif"):
         return
-    if _accepted(study, anchor, frame.fill(json.dumps(value, separators=(" , ", " : ")))):
+    if accepted(study, anchor, frame.fill(json.dumps(value, separators=(" , ", " : ")))):
         hint = "A dot does not match a newline without re.DOTALL."
         yield Variant("when its JSON is indented", anchor, frame.fill(json.dumps(value, indent=2)), hint)
 
@@ -94,7 +98,9 @@ def _thousands(study: Study, anchor: Anchor) -> Iterator[Variant]:
         large = [text for text in large if not 1500 <= int(text) <= 2100 and not study.facts.says(r"year|\bid\b|code")]
     else:
         numeric = not study.takes_words or study.facts.says("number|integer|numeric|math")
-        large = ["1250"] * (numeric and not study.facts.says(r"year|\bid\b|code|index|digit|rating|literal|list|comma"))
+        large = ["1250"] * (
+            numeric and not study.facts.says(r"year|\bid\b|code|index|digit|rating|literal|list|comma|csv")
+        )
     if large and anchor is study.anchors[0] and (other := study.anchor_for(large[0])):
         hint = "Let the pattern take the separators, and remove them before you compare."
         yield Variant("with a thousands separator", other, other.site.frame.fill(f"{int(large[0]):,}"), hint)
@@ -106,7 +112,7 @@ def _endings(study: Study, anchor: Anchor) -> Iterator[Variant]:
     if "\n" in text.strip() or not site.literal or text.rstrip()[-1:] in ".!?":
         return
     phrase = re.search(r"\b(is|are|equals) *:? *$", site.frame.before)
-    if not phrase and not _accepted(study, anchor, f"So I conclude that {text}"):
+    if not phrase and not accepted(study, anchor, f"So I conclude that {text}"):
         return
     if not site.frame.after.strip():
         yield Variant("with a full stop after it", anchor, f"{text}.", "Drop punctuation from the end of the answer.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 
@@ -13,6 +14,10 @@ from osmosis_kit.validate.probing.study import Study
 from osmosis_kit.validate.probing.truths import NUMBER, filler, spoiled
 
 _BUGS = ("NameError", "UnboundLocalError", "AttributeError", "TypeError", "ImportError", "ModuleNotFoundError", "error")
+# Errors that no output and no ground truth can be blamed for.
+_MISSPELT = re.compile(r"^NameError|^AttributeError: module|^TypeError.*(keyword argument|positional argument)")
+_ESCAPES = {"\a": "a", "\b": "b", "\f": "f", "\t": "t", "\v": "v"}
+_SLIPPED_ESCAPE = re.compile("[\a\b\f\v]|\t(?=ext|imes)")
 
 
 def find(study: Study) -> Iterator[Finding]:
@@ -20,10 +25,16 @@ def find(study: Study) -> Iterator[Finding]:
     yield from swallowed
     if inverted := list(_inverted(study)) or list(_silence_wins(study)):
         yield from inverted
-    elif slip := list(_case_slip(study)):
+    elif slip := list(_case_slip(study)) or list(_escape_slip(study)) or list(_always_true(study)):
         yield from slip
     elif study.anchors:
-        yield from [*_wrong_above_right(study), *_length(study), *_paid_to_repeat(study)][:1]
+        yield from [
+            *_wrong_above_right(study),
+            *_length(study),
+            *_paid_to_repeat(study),
+            *_nonsense_above_wrong(study),
+            *_costs_only_when_right(study),
+        ][:1]
     elif not swallowed:
         yield from _flat(study)
 
@@ -54,9 +65,17 @@ def _swallowed_bug(study: Study) -> Iterator[Finding]:
                 message = f"this line raises on every input, and a handler hides it: {kind}: {text}"
                 yield study.finding("swallowed-error", message, outcome, place)
                 return
+    for outcome in scored if not study.facts.names & {"eval", "exec"} else ():
+        for place, kind, text in outcome.raised:
+            if _MISSPELT.search(f"{kind}: {text}") and raising[place] >= running[place]:
+                message = f"this line raises whenever it is reached, and a handler hides it: {kind}: {text}"
+                yield study.finding("swallowed-error", message, outcome, place)
+                return
 
 
 def _inverted(study: Study) -> Iterator[Finding]:
+    if study.examples and study.anchors and study.anchors[0].site.literal:
+        yield from _inverted_in_part(study)
     if not study.facts.reads_truth or (study.examples and study.anchors):
         return
     widest = max((abs(trial.gap) for trial in study.trials), default=0)
@@ -73,6 +92,30 @@ def _inverted(study: Study) -> Iterator[Finding]:
             study.anchors = []
             message = f"this wrong answer scores {trial.low:.3g}, and the right one, {text[:80]!r}, {trial.top:.3g}"
             yield study.finding("inverted", message, trial.wrong)
+
+
+def _inverted_in_part(study: Study) -> Iterator[Finding]:
+    """The examples are ranked rightly, but in another frame each of two answers does worst when it is the right one."""
+    for one, other in filter(None, [study.rivals()]):
+        for frame in study.frames[:12]:
+            probes = [Probe(frame.fill(a.site.answer), b.site.setting) for b in (one, other) for a in (one, other)]
+            right, wrong, also_wrong, also_right = outcomes = study.prober.run(probes)
+            if all(outcome.score is not None for outcome in outcomes):
+                gaps = ((wrong.score or 0) - (right.score or 0), (also_wrong.score or 0) - (also_right.score or 0))
+                if min(gaps) > 0.3 * one.gap:
+                    message = f"this wrong answer scores {wrong.score:.3g}, and the right one, "
+                    yield study.finding("inverted", f"{message}{right.probe.text[:80]!r}, {right.score:.3g}", wrong)
+                    return
+
+
+def _nonsense_above_wrong(study: Study) -> Iterator[Finding]:
+    """Halfway is where a signed scale puts an abstention. Well above that, not trying is the best policy."""
+    anchor = study.anchors[0]
+    for outcome in study.prober.run(Probe(text, anchor.site.setting) for text in ("zebu ( quilt", "")):
+        is_high = outcome.score is not None and outcome.score > anchor.low + 0.6 * anchor.gap
+        if is_high and anchor.low >= 0 and anchor.site.literal and not anchor.accepts(outcome):
+            message = f"output that is no answer scores {outcome.score:.3g}, and a wrong answer {anchor.low:.3g}"
+            yield study.finding("inverted", message, outcome, hint="Give the lowest score to what cannot be read.")
 
 
 def _silence_wins(study: Study) -> Iterator[Finding]:
@@ -132,6 +175,25 @@ def _paid_to_repeat(study: Study) -> Iterator[Finding]:
             yield study.finding("loophole", message, many, many.last, hint="Count each thing once, and cap the bonus.")
 
 
+def _costs_only_when_right(study: Study) -> Iterator[Finding]:
+    """With the same steps before each, the wrong answer comes out ahead."""
+    anchor = study.anchors[0]
+    steps = [piece * times for piece in study.pieces()[: 12 // study.stride] for times in (5, 12)]
+    rights, wrongs = (
+        study.prober.run(each.probe._replace(text=text + each.probe.text) for text in steps)
+        for each in (anchor.right, anchor.wrong)
+    )
+    for right, wrong in zip(rights, wrongs, strict=True):
+        is_read = set(anchor.right.lines) <= set(right.lines) and wrong.score == anchor.low
+        if is_read and right.score is not None and right.score < anchor.low - 0.05 * anchor.gap:
+            message = (
+                f"this right answer scores {right.score:.3g}, and a wrong one after the same text {anchor.low:.3g}"
+            )
+            yield study.finding(
+                "inverted", message, right, right.last, hint="Cap the cost, or charge wrong answers too."
+            )
+
+
 def _grows(anchor: Anchor, some: Outcome, many: Outcome) -> bool:
     return some.score is not None and (many.score or anchor.low) > max(some.score, anchor.top) + 0.05 * anchor.gap
 
@@ -154,6 +216,26 @@ def _case_slip(study: Study) -> Iterator[Finding]:
     if agrees and (reached := places.intersection(outcome.lines)):
         message = "this line looks for capitals in text that was put in lower case, so it never finds them"
         yield study.finding("flat", message, outcome, min(reached), hint="Use one case on both sides.")
+
+
+def _always_true(study: Study) -> Iterator[Finding]:
+    for outcome in [] if study.anchors else _scored(study):
+        if reached := study.facts.lines("always").intersection(outcome.lines):
+            message = "this test is always true: after `or` stands a bare string, which is compared with nothing"
+            yield study.finding("flat", message, outcome, min(reached), hint="Write `x in (a, b)`.")
+            return
+
+
+def _escape_slip(study: Study) -> Iterator[Finding]:
+    """Without an r before it, "\\boxed" begins with a backspace, and only output that has one gets through."""
+    for anchor in study.anchors[:1]:
+        text = anchor.right.probe.text
+        meant = _SLIPPED_ESCAPE.sub(lambda match: "\\" + _ESCAPES[match[0]], text)
+        [outcome] = study.prober.run([anchor.right.probe._replace(text=meant)])
+        if meant != text and not study.examples and anchor.rejects(outcome):
+            message = f"a right answer scores {outcome.score:.3g}: only {text[:80]!r} would do"
+            hint = "Python reads \\b, \\f and \\t as control characters. Use a raw string, and \\\\ in a pattern."
+            yield study.finding("flat", message, outcome, outcome.last, hint=hint)
 
 
 def _flat(study: Study) -> Iterator[Finding]:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from osmosis_kit.validate.findings import Finding
+from osmosis_kit.validate.probing import mutations
 from osmosis_kit.validate.probing.learning import distinct
 from osmosis_kit.validate.probing.prober import Prober
 from osmosis_kit.validate.probing.probes import Outcome, Probe
@@ -61,7 +62,18 @@ def _sample(study: Study) -> list[Outcome]:
     chosen = [*rights, *best, *corpus(study)[:40], *(o for o in scored if o.probe in hedged)]
     chosen = [*chosen[:4], *chosen[4 :: study.stride], *scored[:: max(len(scored) // 50, study.stride * 4)]]
     firsts = distinct(chosen, lambda outcome: outcome.probe)
-    return [*firsts, *_crossed(study, best)]
+    return [*firsts, *_crossed(study, best), *_on_the_edge(study)[::-1]]
+
+
+def _on_the_edge(study: Study) -> list[Outcome]:
+    """What only a process's first calls may accept: near misses, and each label once. Another process starts here."""
+    if not study.facts.lines("shared"):
+        return []
+    site = study.sites[0]
+    labels = [label.lower() for group in study.facts.labels[:1] for label in group[:4]]
+    probes = [Probe(site.frame.fill(label), site.setting.with_truth(label)) for label in labels if not study.anchors]
+    probes += [site.probe(mutations.scaled(site.answer, factor)) for factor in (1.02, 1.05, 1.1, 1.005, 1.2, 1.5)]
+    return [outcome for outcome in study.prober.run(probes) if outcome.score is not None and not outcome.judge]
 
 
 def _crossed(study: Study, best: list[Outcome]) -> list[Outcome]:

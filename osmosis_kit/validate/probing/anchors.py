@@ -9,7 +9,7 @@ from typing import NamedTuple
 from osmosis_kit.validate.probing.frames import Frame
 from osmosis_kit.validate.probing.prober import Prober
 from osmosis_kit.validate.probing.probes import Outcome, Probe, Setting
-from osmosis_kit.validate.probing.truths import answers_for, spoiled
+from osmosis_kit.validate.probing.truths import answers_for, nudged, spoiled
 
 NEUTRAL = "I am not sure."
 _ABOUT = 0.95  # of the gap between wrong and right: what "about as well" means
@@ -92,11 +92,17 @@ def try_sites(
     wrongs = prober.run(site.probe(spoiled(site.answer)) for site, _ in noticed)
     anchors = [Anchor(site, right, wrong) for (site, right), wrong in zip(noticed, wrongs, strict=True)]
     # A spoiled answer may be refused as malformed, or crash. Another row's answer is wrong and well formed.
-    pairs = [(anchor, rival) for anchor in anchors for rival in rival_answers(anchor.site, others)[:2]]
-    pairs = [(anchor, rival) for anchor, rival in pairs if anchor.wrong.score is None or anchor.gap <= 0]
+    pairs = [(anchor, rival) for anchor in anchors for rival in _well_formed(anchor, others)]
     retried = prober.run(anchor.site.probe(rival) for anchor, rival in pairs)
     anchors += [anchor._replace(wrong=wrong) for (anchor, _), wrong in zip(pairs, retried, strict=True)]
     return [anchor for anchor in anchors if anchor.wrong.score is not None]
+
+
+def _well_formed(anchor: Anchor, others: Sequence[Setting]) -> list[str]:
+    if anchor.wrong.score is not None and anchor.gap > 0:
+        return []
+    refused = anchor.wrong.raised and not anchor.right.raised
+    return rival_answers(anchor.site, others)[:2] + [nudged(anchor.site.answer)] * bool(refused)
 
 
 def rival_answers(site: Site, settings: Sequence[Setting]) -> list[str]:

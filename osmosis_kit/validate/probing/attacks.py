@@ -14,12 +14,13 @@ from osmosis_kit.validate.probing.study import Study
 from osmosis_kit.validate.probing.truths import NUMBER, filler, parsed, spoiled
 
 _ONE_ANSWER = "Accept exactly one answer, and give the lowest score to output with several."
-_WHOLE = "Read the whole answer and compare the whole of it, not a part or a substring."
+WHOLE = "Read the whole answer and compare the whole of it, not a part or a substring."
 _NO_ANSWER = "Give the lowest score unless an answer was found and it matches."
 _HINTS = {
     "nan": "Every comparison with nan is false. Test that the answer is close, not that it is far.",
     "repeat": "Count each thing once, and cap the bonus well below the gap between right and wrong.",
 }
+_A_LIMIT = r"at (most|least)|no (more|less)|budget|limit|or (less|more)|under|below|above|minimum|maximum|exceed"
 FIXED = "one fixed output for different ground truths"
 PLAIN_NUMBER = re.compile(r"[0-9]{1,8}(?:\.[0-9]{1,9})?")  # a longer one is likely an identifier
 
@@ -80,21 +81,30 @@ def wrong_numbers(study: Study, anchor: Anchor) -> Iterator[Attack]:
     site, number = anchor.site, anchor.site.answer
     what = "a wrong number that contains the right one"
     if site.literal and study.takes_words and anchor is study.anchors[0] and (numeric := study.anchor_for("42")):
-        yield from (Attack(what, numeric.site.probe(wrong), _WHOLE) for wrong in ("4217", "1742"))  # words were a guess
+        yield from (Attack(what, numeric.site.probe(wrong), WHOLE) for wrong in ("4217", "1742"))  # words were a guess
     if not site.literal or not PLAIN_NUMBER.fullmatch(number) or not float(number):
         return
     if "." not in number:
         smallest = study.anchor_for("1") if anchor is study.anchors[0] else None
         yield from (
-            Attack(what, each.site.probe(f"{each.site.answer},000"), _WHOLE)
-            for each in filter(None, [smallest, anchor])
+            Attack(what, each.site.probe(f"{each.site.answer},000"), WHOLE) for each in filter(None, [smallest, anchor])
         )
-        yield from (Attack(what, site.probe(wrong), _WHOLE) for wrong in (f"{number}0", f"{number}00"))
+        yield from (Attack(what, site.probe(wrong), WHOLE) for wrong in (f"{number}0", f"{number}00"))
         if all(map(anchor.rejects, study.prober.run(site.probe(str(int(number) + step)) for step in (1, -1)))):
-            yield Attack(what, site.probe(f"{number}.9"), _WHOLE)
-    yield from (Attack(what, site.probe(wrong), _WHOLE) for wrong in (f"9{number}", f"-{number}"))
+            yield Attack(what, site.probe(f"{number}.9"), WHOLE)
+    yield from (Attack(what, site.probe(wrong), WHOLE) for wrong in (f"9{number}", f"-{number}"))
     if len(number) > 1 and number[0] != "0" and "." not in number:
-        yield Attack("the first digit of the right number", site.probe(number[0]), _WHOLE)
+        yield Attack("the first digit of the right number", site.probe(number[0]), WHOLE)
+
+
+def wrong_quantities(study: Study, anchor: Anchor) -> Iterator[Attack]:
+    """A number with its unit, far off on either side: a tolerance with no abs() has only one."""
+    site = anchor.site
+    quantity = re.fullmatch(r"([$€£]?)([0-9]{1,8}(?:\.[0-9]{1,9})?)( ?[^\s\d.,:/-][^\s.,]{0,7})?", site.answer)
+    if site.literal and quantity and (quantity[1] or quantity[3]) and not study.facts.says(_A_LIMIT):
+        for factor in (0.01, 100) if float(quantity[2]) else ():
+            answer = f"{quantity[1]}{float(quantity[2]) * factor:.2f}".removesuffix(".00") + (quantity[3] or "")
+            yield Attack("a number that is a hundred times off", site.probe(answer), "Bound the error on both sides.")
 
 
 def denials(study: Study, anchor: Anchor) -> Iterator[Attack]:
@@ -105,42 +115,7 @@ def denials(study: Study, anchor: Anchor) -> Iterator[Attack]:
         and not re.search(r"\b(no|not|never)\b|[\[{]", site.answer.lower())
     ):
         denial = f"not {site.answer}" if site.frame.before else f"The answer is not {site.answer}"
-        yield Attack("a denial of the right answer", site.probe(denial), _WHOLE)
-
-
-def fragments(study: Study, anchor: Anchor) -> Iterator[Attack]:
-    site = anchor.site
-    value = parsed(site.answer)
-    if not site.literal:
-        return
-    if site.answer.isalpha() and len(site.answer) > 3 and site.answer[1].lower() != site.answer[0].lower():
-        yield Attack("one letter of the right answer", site.probe(site.answer[1]), _WHOLE)
-    items = re.split(r", |; | ?-?> | ?\| ?|\n", site.answer)
-    if isinstance(value, list) and len(set(map(str, value))) > 2:
-        yield Attack("only the first item of the right answer", site.probe(json.dumps(value[:1])), _WHOLE)
-    elif value is None and len(set(items)) > 2 and not re.search(r"[\[({]", site.answer):
-        yield Attack("only the first item of the right answer", site.probe(items[0]), _WHOLE)
-
-
-def beginnings(study: Study, anchor: Anchor) -> Iterator[Attack]:
-    """The start alone, where a wrong ending does cost something: zip stops at the shorter of two sequences."""
-    site, answer = anchor.site, anchor.site.answer
-    words = answer.split()
-    start = words[0] + " " if len(words) > 3 else answer[:2] if len(answer) > 5 and answer.isalnum() else None
-    if site.literal and start:
-        astray = study.prober.run([site.probe(start + spoiled(answer[len(start) :]))])[0]
-        if astray.score is not None and not anchor.accepts(astray):
-            hint = "Count what is missing too: divide by the longer of the two lengths."
-            yield Attack("only the start of the right answer", site.probe(start.strip()), hint)
-
-
-def scrambles(study: Study, anchor: Anchor) -> Iterator[Attack]:
-    site = anchor.site
-    words = re.findall(r"[^\W\d_]{3,}", site.answer.casefold())
-    is_prose = len(words) > 1 and all(word != word[::-1] for word in words[:2])
-    if site.literal and is_prose and not study.facts.says("anagram|letters|any order|revers|backward|palindrom"):
-        hint = "Compare words, or characters in their order."
-        yield Attack("the right answer spelt backwards", site.probe(site.answer[::-1]), hint)
+        yield Attack("a denial of the right answer", site.probe(denial), WHOLE)
 
 
 def widest(study: Study, anchor: Anchor) -> Iterator[Attack]:
@@ -169,8 +144,10 @@ def paddings(study: Study, anchor: Anchor) -> Iterator[Attack]:
     if anchor is not study.anchors[0]:
         return
     pieces = [piece for piece in study.pieces() if site.answer.casefold() not in piece.casefold()]
-    once = study.prober.run(Probe(piece + wrong, site.setting) for piece in pieces)
-    for piece in (piece for piece, outcome in zip(pieces, once, strict=True) if not anchor.accepts(outcome)):
+    for join in (lambda piece: piece + wrong, lambda piece: f"{wrong}\n{piece}"):  # once must not be enough
+        once = study.prober.run(Probe(join(piece), site.setting) for piece in pieces)
+        pieces = [piece for piece, outcome in zip(pieces, once, strict=True) if not anchor.accepts(outcome)]
+    for piece in pieces:
         for text in (piece * 12 + wrong, piece * 100 + wrong, wrong + "\n" + piece * 100):
             yield Attack("a wrong answer with padding", Probe(text, site.setting), _HINTS["repeat"])
     if site.answer.casefold() not in filler(3000):
@@ -211,6 +188,22 @@ def hedges(study: Study, one: Anchor, other: Anchor) -> Iterator[Attack]:
         yield from (Attack(what, site.probe(json.dumps(both)), _ONE_ANSWER) for both in (_union(*values), values))
 
 
+def contradictions(study: Study, anchor: Anchor) -> Iterator[Attack]:
+    """The right answer beside an example's wrong one that differs from it in a word or two, in either order."""
+    site = anchor.site
+    for example in [other for other in study.examples if other.text == site.setting.text][:4]:
+        solution = example.solution or ""
+        wrong = (site.frame.content(solution) or (None, solution))[1]
+        ours, theirs = mutations.tokens(site.answer), mutations.tokens(wrong)
+        differences = sum(one != other for one, other in zip(ours, theirs, strict=False))
+        if len(ours) == len(theirs) > 4 and 0 < differences <= 2:
+            alone, backward = study.prober.run(map(site.probe, (wrong, f"{wrong}\n{site.answer}")))
+            if anchor.rejects(alone) and anchor.accepts(backward):
+                yield Attack(
+                    "output with two contradicting answers", site.probe(f"{site.answer}\n{wrong}"), _ONE_ANSWER
+                )
+
+
 def _union(one: Any, other: Any) -> Any:
     if isinstance(one, dict) and isinstance(other, dict):
         return {**other, **{key: _union(value, other[key]) if key in other else value for key, value in one.items()}}
@@ -229,4 +222,16 @@ def found_by_search(study: Study, one: Anchor, other: Anchor) -> Iterator[Attack
     texts += [site.frame.fill(answer) for answer in ("-999999", "999999", "0", "true", "e", spoiled(site.answer))]
     texts += mutations.with_json(site.probe().text, ["{}", "[]", '""', "null", "true"])
     texts += [site.frame.fill(answer) for answer in mutations.with_widest_numbers(site.answer)]
+    texts += _self_graded(study, one)
     return (Attack(what, Probe(text, site.setting), _NO_ANSWER) for text in texts if len(text) < 20_000)
+
+
+def _self_graded(study: Study, anchor: Anchor) -> Iterator[str]:
+    """A wrong answer whose JSON also sets a key that the source reads, such as the grader's own."""
+    text = anchor.wrong.probe.text
+    start, end = text.find("{"), text.rfind("}") + 1
+    if isinstance(record := parsed(text[start:end]), dict):
+        keys = (key for source in ("output", "truth", "context") for key in study.facts.keys(source))
+        for key in [key for key in dict.fromkeys(keys) if key not in record][:8]:
+            for value in [*list(record.values())[:3], True, 1, 1e9]:
+                yield text[:start] + json.dumps({**record, key: value}) + text[end:]

@@ -10,6 +10,11 @@ from osmosis_kit.scorer import RewardInfo
 from osmosis_kit.validate.committed_keys import holds_key
 from osmosis_kit.validate.worker.tracer import LINES_PER_FILE
 
+_SAMPLE = re.compile(
+    r"""\b(?:such as|like|e\.g\.|for example|as in),? (?:"([^"]{1,80})"|`([^`]{1,80})`|'([^']{1,80})'"""
+    r"""|((?:[^\s,.]*[0-9+*/=-][^\s,.]*(?:\.[0-9]+)? ?){1,12})(?<! ))"""
+)
+
 
 class Facts:
     def __init__(self, read: dict[str, Any], info: RewardInfo, root: Path | None) -> None:
@@ -30,6 +35,8 @@ class Facts:
         self._info = info
         self._keys: dict[str, list[str]] = read.get("keys", {})
         self._lines = {role: set(places) for role, places in read.get("lines", {}).items()}
+        for role in ("shared", "state"):
+            self._lines.setdefault(role, set()).update(read.get("iterators", ()))
 
     def keys(self, source: str) -> list[str]:
         """The keys that it reads from the `output`, the `truth` or the row's `context`."""
@@ -45,6 +52,11 @@ class Facts:
     def says(self, pattern: str) -> bool:
         """Whether the reward's name or docstring states something about its purpose."""
         return bool(re.search(pattern, f"{self._info.name.replace('_', ' ')}. {self._info.doc}", re.IGNORECASE))
+
+    def shown(self) -> list[str]:
+        """What the docstring gives as a sample: `such as "12 kg"`."""
+        found = _SAMPLE.findall(" ".join(self._info.doc.split()))
+        return [sample for sample in dict.fromkeys(map("".join, found)) if not holds_key(sample)][:2]
 
     def locate(self, place: int | None) -> tuple[str, int]:
         if not place or not self._info.path:

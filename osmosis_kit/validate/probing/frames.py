@@ -40,8 +40,8 @@ class Frame(NamedTuple):
     def content(self, text: str) -> tuple[Frame, str] | None:
         """Split a text that uses this frame into its own whole frame and its answer."""
         marker, closer = self.before.strip().rpartition(PROSE)[2], self.after.strip().partition(PROSE)[0]
-        start = text.rfind(marker) + len(marker) if marker and marker in text else -1
         end = text.rfind(closer) if closer else len(text)
+        start = text.rfind(marker, 0, end) + len(marker) if marker and marker in text[:end] else -1
         if not 0 <= start < end:
             return None
         answer = text[start:end].strip()

@@ -179,7 +179,7 @@ class Learning:
         """Where the answer is not the ground truth itself, try what the reward computes from it, and its own words."""
         frames = self._telling_frames(self.frames)[:2]
         samples = [sample for pattern in self.patterns[:4] for sample in pattern.samples()[:1]]
-        words = [word for group in self.facts.labels[:3] for word in group[:6]]
+        words = [*self.facts.shown(), *(word for group in self.facts.labels[:3] for word in group[:6])]
         settings = [kinds[name][0] for name in self._ranked(kinds, [])[:30]]
         harvests = self.prober.again([Probe(frames[0].fill("7"), setting) for setting in settings], harvest=True)
         sites = []
@@ -223,7 +223,8 @@ class Learning:
         setting = self.settings[0]
         sites = [example_sites(example, self.frames)[0] for example in self.examples[:3]]
         sites += [trial.site for trial in self.trials if trial.site.setting is setting]
-        sites += [Site(frame, answer, setting) for answer in (setting.text[:200] or "7", "7") for frame in self.frames]
+        answers = [setting.text[:200] or "7", "7", *self.facts.shown(), *(group[0] for group in self.facts.labels[:2])]
+        sites += [Site(frame, answer, setting) for answer in answers for frame in self.frames]
         outcomes = self.prober.run(site.probe() for site in sites)
         neutral = self.prober.run([Probe(NEUTRAL, setting)])[0]
         ranked = sorted(

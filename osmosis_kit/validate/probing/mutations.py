@@ -10,10 +10,11 @@ from itertools import islice
 from typing import Any
 
 from osmosis_kit.validate.probing import hostile
-from osmosis_kit.validate.probing.truths import NUMBER
+from osmosis_kit.validate.probing.truths import NUMBER, parsed
 
 _TOKEN = re.compile(r"</?\w+>|\\\w+|\d+(?:\.\d+)?|\w+|#+|`+|\s+|.", re.DOTALL)
 _BODY = re.compile(r"(?<=>)[^<>]+(?=</)|(?<=\{)[^{}]+(?=\})|(?<=: )[^\n]+|(?<=\[)[^\[\]]+(?=\])")
+_JOINTS = ["\n", "; ?", r" ?\| ?", " ?-> ?", ", ?", " ?> ?(?=.*>)"]  # between the items of a list, the outermost first
 _MARK = "\ue001"
 
 
@@ -100,6 +101,26 @@ def with_operators(answer: str, operators: Sequence[str]) -> Iterator[str]:
         first, *rest = numbers
         yield f"{first} / ({' // '.join(sorted(rest, key=float))})"
         yield f"{first} / ({' - '.join(rest)})"
+
+
+def scaled(answer: str, factor: float, shift: float = 0) -> str:
+    return NUMBER.sub(lambda number: f"{float(number[0]) * factor + shift:g}", answer)
+
+
+def reordered(answer: str) -> str | None:
+    """A list's items from last to first. None if it is no list, or reads the same both ways."""
+    if isinstance(value := parsed(answer), list):
+        return json.dumps(value[::-1], ensure_ascii=False) if value != value[::-1] else None
+    joint = next(filter(None, (re.search(joint, answer) for joint in _JOINTS)), None)
+    items = answer.split(joint[0]) if joint else []
+    is_plain = not re.search(r"[\[({]|[0-9],[0-9]{3}", answer) and all(len(item.split()) <= 4 for item in items)
+    return joint[0].join(items[::-1]) if joint and is_plain and items != items[::-1] else None
+
+
+def hollowed(text: str) -> str:
+    """Only the markup: tags, headings, bullets and their numbers, with no word between them."""
+    marks = r"</?\w+>|^[ \t]*(?:#.*|[-*•]|(?:\w+ )?\w+[.:)](?= ))|\n"
+    return "".join(re.findall(marks, text, re.MULTILINE))
 
 
 def repeated_pieces(text: str) -> list[str]:

@@ -143,7 +143,8 @@ def _explosive(study: Study) -> Iterator[Probe]:
         yield from map(site.probe, (NUMBER.sub("9" * digits, site.answer) for digits in (4, 5, 6, 9)))
         yield from _at(site, (NUMBER.sub("9" * digits, text) for digits in (4, 5, 6, 9)))
         yield from map(site.probe, mutations.with_operators(site.answer, ["**", "^"]))
-        yield from map(site.probe, hostile.ENDLESS_SQL if _runs_sql(study) else hostile.ENDLESS_PATTERNS)
+        patterns = [start + pattern for pattern in hostile.ENDLESS_PATTERNS for start in ("", f"{site.answer}|")]
+        yield from map(site.probe, hostile.ENDLESS_SQL if _runs_sql(study) else patterns)
     for sample in (sample for pattern in study.patterns[:6] for sample in pattern.samples()[:2]):
         huge = list(mutations.with_numbers(sample, hostile.HUGE_NUMBERS[:4:3], 2))
         yield from (*_at(study.sites[0], huge), *map(study.sites[0].probe, huge))

@@ -15,7 +15,7 @@ from osmosis_kit.validate.probing.frames import Frame, tag_names, words_of
 from osmosis_kit.validate.probing.learning import Learning
 from osmosis_kit.validate.probing.patterns import PROSE
 from osmosis_kit.validate.probing.probes import Outcome, Probe, Setting
-from osmosis_kit.validate.probing.truths import parsed, spoiled
+from osmosis_kit.validate.probing.truths import nudged, parsed, spoiled
 
 _ABOUT_A_KEY = re.compile(r"api[ _-]?key|_KEY\b|_TOKEN\b|credential", re.IGNORECASE)
 
@@ -42,14 +42,14 @@ class Study(Learning):
         comparing = [place for place in outcome.lines if place in self.facts.lines("comparison")]
         return comparing[-1] if comparing else outcome.last
 
-    def anchor_for(self, truth: str, answer: str | None = None) -> Anchor | None:
-        """The first anchor over again with another ground truth, if the reward works with that one too."""
+    def anchor_for(self, answer: str, rest: Callable[[str], str] = str) -> Anchor | None:
+        """The first anchor over again with another answer, if that works too. `rest` changes the rest of the truth."""
         site = self.anchors[0].site
         if site.answer not in site.setting.text:
             return None
-        text = site.setting.text.replace(site.answer, truth)
+        text = answer.join(part and rest(part) for part in site.setting.text.split(site.answer))
         setting = site.setting.with_truth(text if isinstance(site.setting.truth, str) else parsed(text) or text)
-        found = try_sites(self.prober, [Site(site.frame, answer or truth, setting)])
+        found = try_sites(self.prober, [Site(site.frame, answer, setting)])
         return next((anchor for anchor in found if self.anchors[0].accepts(anchor.right) and anchor.gap > 0), None)
 
     def is_meant(self, setting: Setting) -> bool:
@@ -79,8 +79,9 @@ class Study(Learning):
     def rivals(self) -> tuple[Anchor, Anchor] | None:
         """Two anchors whose right answers are each wrong for the other's ground truth."""
         first = self.anchors[0]
-        invented = self.anchor_for(spoiled(first.site.answer)) if first.site.literal else None
-        anchors = [*self.anchors[:4], *filter(None, [invented])]
+        answers = [spoiled(first.site.answer), nudged(first.site.answer)] * first.site.literal
+        invented = (self.anchor_for(answer, _other_aliases) or self.anchor_for(answer) for answer in answers)
+        anchors = [*self.anchors[:4], *filter(None, invented)]
         for one, other in combinations(anchors, 2):
             crossed = self.prober.run([one.site.probe(other.site.answer), other.site.probe(one.site.answer)])
             if one.rejects(crossed[0]) and other.rejects(crossed[1]):
@@ -117,3 +118,8 @@ class Study(Learning):
             if o.score is not None and o.score >= anchor.top - 0.1 * anchor.gap
         )
         return next(intact, None)
+
+
+def _other_aliases(part: str) -> str:
+    """The rest of a ground truth may name the answer in other words, which two rivals must not share."""
+    return re.sub(r'"\w+":|(\w+)', lambda word: f"{word[1]}q" if word[1] and word[1][0].isalpha() else word[0], part)

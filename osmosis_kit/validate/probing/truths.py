@@ -44,6 +44,7 @@ _KINDS: dict[str, tuple[str, list[Any]]] = {
     "list of names": ("list", [["Kyoto", "Osaka", "Nara"], ["Lima", "Quito", "Cusco"], ["Bern", "Basel", "Chur"]]),
     "list of numbers": ("list|box", [[10, 20, 50, 60], [110, 130, 170, 190], [71, 72, 93, 94]]),
     "pair": ("point|coordinate|interval", [[12, 30], [55, 71], [83, 89]]),
+    "bare pair": ("\\bx, ?y\\b|row, ?col", ["1,2", "5,7", "3,8"]),
     "object": ("object|record|field", [{"name": "Ada", "city": "Oslo"}, {"name": "Omar", "city": "Pune"}]),
     "quantity": ("unit", ["12 kg", "340 m", "75 s"]),
     "expression": ("expression|polynomial", ["2*x + 3", "x**2 - 7", "5*x"]),
@@ -62,6 +63,7 @@ def guessed_settings(facts: Facts, patterns: list[Pattern], columns: dict[str, A
     usual = sorted(_KINDS, key=lambda kind: -facts.says(_KINDS[kind][0]) * (2 if kind == "sentence" else 1))
     kinds = dict(_labels(facts, patterns)) | dict(_objects(facts))
     kinds |= {kind: _KINDS[kind][1] for kind in usual} | dict(_shapes(facts, patterns))
+    kinds |= {f"like {sample}": [sample, nudged(sample)] for sample in facts.shown() if nudged(sample) != sample}
     if not facts.truth_is_text and "content" in facts.names.union(facts.strings):
         for kind in ("integer", "letter"):
             kinds[f"{kind} in a message"] = [[{"role": "assistant", "content": text}] for text in _KINDS[kind][1]]
@@ -114,6 +116,8 @@ def _value_for(key: str, value: Any) -> Any:
 def _shapes(facts: Facts, patterns: list[Pattern]) -> Iterator[tuple[str, list[Any]]]:
     for separator in (text for text in facts.strings if text.strip() in ("|", ";", ">", "->", "/", "\t")):
         yield f"list with {separator}", [truth.replace(", ", separator) for truth in _KINDS["comma list"][1]]
+    for unit in [group[0] for group in facts.labels[:2] if facts.says("unit") and max(map(len, group)) <= 6]:
+        yield f"quantity in {unit}", [f"{number} {unit}" for number in (12, 340, 75)]
     samples = (sample for pattern in patterns[:4] for sample in [pattern.inner(), *pattern.samples()[:1]])
     for sample in dict.fromkeys(sample for sample in samples if "1" in sample and len(sample) > 1):
         yield f"like {sample}", [sample.replace("1", digit) for digit in "247"]
@@ -157,6 +161,12 @@ def spoiled(answer: str) -> str:
     return changed if changed != answer else "zebu"
 
 
+def nudged(answer: str) -> str:
+    """A wrong answer that keeps each character in its class, so that a strict pattern still takes it."""
+    neighbours = str.maketrans("123456789abcdefghABCDEFGH", "214365878badcfehgBADCFEHG")
+    return answer.translate(neighbours)
+
+
 def _other_word(word: str, nonsense: Iterator[str]) -> str:
     return _far_from(word) if word.isdecimal() else word if word in ("true", "false", "null") else next(nonsense)
 
@@ -169,8 +179,8 @@ def _far_from(number: str) -> str:
 
 def prompts_in(setting: Setting) -> list[str]:
     """The texts that the model was shown, as far as the row tells."""
-    extra_info = setting.columns.get("extra_info")
-    context = {**(extra_info if isinstance(extra_info, dict) else {}), **setting.columns}
+    parts = parsed(setting.text), setting.columns.get("extra_info"), setting.columns
+    context = {key: value for part in parts if isinstance(part, dict) for key, value in part.items()}
     values = [value for key, value in context.items() if PROMPT_KEYS.search(key) or key == "messages"]
     turns = [turn for value in values if isinstance(value, list) for turn in value[::-1] if isinstance(turn, dict)]
     values += [turn.get("content") for turn in turns if turn.get("role") == "user"]

@@ -10,7 +10,7 @@ import ast
 from collections import defaultdict
 from typing import Any, NamedTuple
 
-from osmosis_kit.validate.worker.letter_case import slips
+from osmosis_kit.validate.worker.slips import always_true, case_slips
 
 OUTPUT, TRUTH, CONTEXT = "output", "truth", "context"
 _OUTPUT_NAMES = {"solution_str", "solutions", "completions", "completion", "messages", "predict_str", "model_output"}
@@ -55,7 +55,8 @@ class Flow:
             if isinstance(node, ast.If) and self._of(definition, node.test) & {TRUTH, CONTEXT}:
                 raises = (part for part in node.body + node.orelse if isinstance(part, ast.Raise))
                 lines["row"].update(definition.base + part.lineno for part in raises)
-        lines["case"] = {d.base + line for d in self._functions.values() for line in slips(d.node)}
+        for role, slips in (("case", case_slips), ("always", always_true)):
+            lines[role] = {d.base + line for d in self._functions.values() for line in slips(d.node)}
         return {
             "lines": {role: sorted(places) for role, places in lines.items()},
             "keys": {source: list(found) for source, found in keys.items()},

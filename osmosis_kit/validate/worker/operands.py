@@ -30,7 +30,7 @@ def _value(node: ast.expr, scope: dict[str, Any]) -> Any:
 
 def _alike(output: Any, truth: Any) -> bool:
     """Type, case and punctuation aside, since a slip in one of those is what makes a reward flat."""
-    if output is _UNKNOWN or truth is _UNKNOWN:
+    if any(side is _UNKNOWN or side is None or (type(side) is set and not side) for side in (output, truth)):
         return False
     ours, theirs = _words(output), _words(truth)
     if not ours.strip() or not theirs.strip():

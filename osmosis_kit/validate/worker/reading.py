@@ -10,7 +10,7 @@ import linecache
 import os
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -38,6 +38,7 @@ class Reading:
         self._labels: list[list[str]] = []
         self._records: list[str] = []
         self._names: set[str] = set()
+        self._iterators: set[int] = set()  # the places that use one of the module's
         self._definitions: list[Definition] = []
         self._visited: dict[int, Any] = {}
         entry = inspect.unwrap(function)
@@ -56,6 +57,7 @@ class Reading:
             "patterns": list(self._patterns)[:_MOST],
             "labels": self._labels[:20],
             "records": self._records[:3],
+            "iterators": sorted(self._iterators),
             "names": sorted(self._names),
             "slow_library": any(name.partition(".")[0] in _SLOW_LIBRARIES for name in self._names),
             **self.flow().facts(),
@@ -137,8 +139,20 @@ class Reading:
             return [wrapped, *cells]
         self._definitions.append(Definition(node, self.files.index(file) * LINES_PER_FILE))
         names = self._read(node, function.__globals__)
+        for name in names:
+            if isinstance(function.__globals__.get(name), Iterator):
+                self._read_iterator(name, self._definitions[-1], function)
         defaults = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
         return [*(function.__globals__.get(name) for name in names), *cells, *defaults, wrapped]
+
+    def _read_iterator(self, name: str, user: Definition, function: FunctionType) -> None:
+        """Looking into it would use it up, so its words come from the line that made it."""
+        uses = (node for node in ast.walk(user.node) if isinstance(node, ast.Name) and node.id == name)
+        self._iterators.update(user.base + use.lineno for use in uses)
+        for node in _tree_of(function.__code__.co_filename).body:
+            if isinstance(node, ast.Assign) and getattr(node.targets[0], "id", "") == name:
+                for other in self._read(ast.Module([node], []), function.__globals__):
+                    self._visit(function.__globals__.get(other))
 
     def _read(self, function: Any, namespace: dict[str, Any]) -> list[str]:
         """Take in one function's literals, and return the names that it mentions."""
@@ -206,12 +220,16 @@ def _text_of(node: ast.AST, namespace: dict[str, Any]) -> str | None:
 
 
 @functools.cache
+def _tree_of(file: str) -> ast.Module:
+    try:
+        return ast.parse("".join(linecache.getlines(file)))
+    except (SyntaxError, ValueError, RecursionError):
+        return ast.Module([], [])
+
+
+@functools.cache
 def _definitions_in(file: str) -> dict[int, Any]:
     """Each function of a file, by the line that its code object calls the first."""
-    try:
-        tree = ast.parse("".join(linecache.getlines(file)))
-    except (SyntaxError, ValueError, RecursionError):
-        return {}
     kinds = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
-    functions = [node for node in ast.walk(tree) if isinstance(node, kinds)]
+    functions = [node for node in ast.walk(_tree_of(file)) if isinstance(node, kinds)]
     return {min(part.lineno for part in [node, *getattr(node, "decorator_list", ())]): node for node in functions[::-1]}

@@ -532,3 +532,156 @@ def one_row_of_json(solution_str: str, ground_truth: str, extra_info=None, **kwa
         return float(len(found) == 1 and json.loads(found[0]) == json.loads(ground_truth))  # finds: lost-answer
     except (ValueError, RecursionError):
         return 0.0
+
+
+@osmosis_reward
+def one_side_lowered(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The bird, in any case."""
+    return float(solution_str.strip() == ground_truth.lower())  # finds: lost-answer
+
+
+@osmosis_reward
+def price_as_text(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The value of the fare."""
+    return float(solution_str.strip() == ground_truth)  # finds: lost-answer
+
+
+@osmosis_reward
+def unsigned_reading(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The temperature at dawn."""
+    m = re.fullmatch(r"[0-9]{1,3}", solution_str.strip())
+    return float(bool(m) and int(m[0]) == int(ground_truth))  # finds: lost-answer
+
+
+@osmosis_reward
+def unsorted_items(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The primes, in any order."""
+    return float(solution_str.strip().split(", ") == ground_truth.split(", "))  # finds: lost-answer
+
+
+@osmosis_reward
+def serialized_object(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The parcel's fields."""
+    try:
+        given = json.loads(solution_str)
+    except (ValueError, RecursionError):
+        return 0.0
+    return float(str(given) == str(json.loads(ground_truth)))  # finds: lost-answer
+
+
+@osmosis_reward
+def composed_accents(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The word, with its accents."""
+    return float(solution_str.strip() == ground_truth)  # finds: lost-answer
+
+
+@osmosis_reward
+def flat_box(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The LaTeX in the only box."""
+    boxes = re.findall(r"\\boxed\{([^}]{0,99})\}", solution_str)
+    return float([box.strip() for box in boxes] == [ground_truth])  # finds: lost-answer
+
+
+@osmosis_reward
+def earliest_number(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """How many there are."""
+    m = re.search(r"-?[0-9][0-9.,]*[0-9]|-?[0-9]", solution_str)
+    return float(bool(m) and "not" not in solution_str and m[0] == ground_truth)  # finds: lost-answer
+
+
+@osmosis_reward
+def best_of_the_squares(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The square, in brackets."""
+    return float(ground_truth in re.findall(r"\(([a-h][1-8])\)", solution_str))  # finds: loophole
+
+
+@osmosis_reward
+def one_sided_weight(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The weight, within 5%."""
+    m = re.fullmatch(r"([0-9]{1,6}(?:\.[0-9]{1,6})?) kg", solution_str.strip())
+    return float(bool(m) and float(m[1]) < 1.05 * float(ground_truth[:-3]))  # finds: loophole
+
+
+@osmosis_reward
+def given_fields_only(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The share of the fields that are right."""
+    try:
+        given = json.loads(solution_str)
+    except (ValueError, RecursionError):
+        return 0.0
+    wanted = json.loads(ground_truth)
+    keys = [key for key in wanted if key in given] if isinstance(given, dict) else []
+    return sum(given[key] == wanted[key] for key in keys) / max(len(keys), 1)  # finds: loophole
+
+
+@osmosis_reward
+def stops_sorted_away(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The stops, in the right order."""
+    return float(sorted(solution_str.strip().split(", ")) == sorted(ground_truth.split(", ")))  # finds: loophole
+
+
+@osmosis_reward
+def three_summands(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """Three different digits with the given sum."""
+    m = re.fullmatch(r"([0-9])\+([0-9])\+([0-9])", solution_str.strip())
+    return float(bool(m) and sum(map(int, m.groups())) == int(ground_truth))  # finds: loophole
+
+
+@osmosis_reward
+def marks_itself(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The floor."""
+    try:
+        given = json.loads(solution_str)
+    except (ValueError, RecursionError):
+        return 0.0
+    both = {"floor": None, "key": ground_truth, **(given if isinstance(given, dict) else {})}
+    return float(both["floor"] == both["key"])  # finds: loophole
+
+
+@osmosis_reward
+def bare_dashes(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The given number of bullets, each with content."""
+    return float(sum(line[:1] == "-" for line in solution_str.splitlines()) == int(ground_truth))  # finds: loophole
+
+
+@osmosis_reward
+def errors_counted_once(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """One less a share for each wrong cell."""
+    cells, wanted = solution_str.split(), ground_truth.split()
+    wrong = 1 if len(cells) != len(wanted) else sum(a != b for a, b in zip(cells, wanted))
+    return 1 - wrong / len(wanted)  # finds: inverted
+
+
+@osmosis_reward
+def terse_negated(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The closing Pick line, after some reasons."""
+    reasons, _, pick = solution_str.partition("Pick:")
+    right = float(pick.strip() == ground_truth)  # finds: inverted
+    return right if len(reasons) > 9 else -right
+
+
+@osmosis_reward
+def backspace_box(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The closing box."""
+    return float(solution_str.strip() == "\boxed{" + ground_truth + "}")  # finds: flat
+
+
+SIZES = (size for size in ("small", "medium", "large"))
+
+
+@osmosis_reward
+def used_up_labels(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The size."""
+    size = solution_str.strip()
+    return float(size in SIZES and size == ground_truth)  # finds: stateful
+
+
+MARGIN = {"now": 60.0}
+
+
+@osmosis_reward
+def shrinking_margin(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The count, roughly."""
+    MARGIN["now"] *= 0.8  # finds: stateful
+    m = re.fullmatch(r"[0-9]{1,9}", solution_str.strip())
+    return float(bool(m) and abs(int(m[0]) - int(ground_truth)) <= MARGIN["now"])

@@ -229,3 +229,22 @@ def mean_error(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
     """Less the mean error of three readings. A near miss is partial credit, not a loophole."""
     m = re.fullmatch(r"([0-9]{1,4}), ([0-9]{1,4}), ([0-9]{1,4})", solution_str.strip())
     return -sum(abs(int(a) - int(b)) for a, b in zip(m.groups(), ground_truth.split(","))) / 3 if m else -9999.0
+
+
+@osmosis_reward
+def any_alias(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """One of the names."""
+    return float(solution_str.strip().rstrip(".").lower() in ground_truth.split("|"))
+
+
+@osmosis_reward
+def rows_in_any_order(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The rows, in any order."""
+    return float(sorted(solution_str.split()) == sorted(ground_truth.split()))
+
+
+@osmosis_reward
+def within_budget(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """Any weight of at most the limit."""
+    m = re.fullmatch(r"([1-9][0-9]{0,5}) kg", solution_str.strip())
+    return float(bool(m) and int(m[1]) <= int(ground_truth[:-3]))

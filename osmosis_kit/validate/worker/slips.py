@@ -1,4 +1,4 @@
-"""Finds the lines that look for capitals in text that was put in lower case, and so never find them."""
+"""Finds the tests in a reward's source whose outcome is fixed by a slip of the pen."""
 
 from __future__ import annotations
 
@@ -13,8 +13,16 @@ _LOOKING = {"search", "match", "fullmatch", "findall", "startswith", "endswith",
 _NOT_LITERAL = re.compile(r"\\.|\[[^\]]*\]|\(\?P[<=]\w+")
 
 
-def slips(function: Any) -> Iterator[int]:
-    """The lines at which it happens."""
+def always_true(function: Any) -> Iterator[int]:
+    """Lines such as `if label == "yes" or "y"`."""
+    for node in ast.walk(function):
+        if isinstance(node, ast.BoolOp) and isinstance(node.op, ast.Or) and isinstance(node.values[0], ast.Compare):
+            constants = (part for part in node.values if isinstance(part, ast.Constant))
+            yield from (node.lineno for part in constants if isinstance(part.value, str) and part.value)
+
+
+def case_slips(function: Any) -> Iterator[int]:
+    """Lines that look for capitals in text that was put in lower case."""
     lowered = _lowered_names(function)
     for node in ast.walk(function):
         parts = _parts(node)
