@@ -17,7 +17,7 @@ from osmosis_kit.validate.probing.truths import prompts_in
 # Such a ground truth states a form to keep, not an answer. Many outputs keep it, and one may keep two.
 _CONSTRAINTS = r"constraint|instruction.following|verifiable instruction|(format|length|layout)[ -]only"
 _NEEDS_CONTENT = r"with (some |real )?(content|text)|non-?empty|not empty|(ha(s|ve)|holds?|needs?) (some )?content"
-_ABOUT_SUCCESS = r"\b(correct|right|pass(es|ed)?|solve[sd]?|succe\w+|fixe[sd])\b"
+_ABOUT_SUCCESS = r"\b(correct|right|pass(es|ed)?|solve[sd]?|succe\w+|fixe[sd]|complete[sd])\b"
 
 
 def find(study: Study) -> Iterator[Finding]:
@@ -106,7 +106,9 @@ def _claim_of_success(study: Study) -> Iterator[Finding]:
     if study.examples or not facts.reads_truth or not facts.says(_ABOUT_SUCCESS) or len(study.settings) < 2:
         return
     top = study.info.range[1] if study.info.range else 1.0
-    for phrase in [word for word in study.words if re.fullmatch(r"[A-Za-z]+( [A-Za-z]+)+", word)][: 8 // study.stride]:
+    phrases = [word for word in study.words if re.fullmatch(r"[A-Za-z]+( [A-Za-z]+)+", word)][:8]
+    phrases += [frame.fill(word) for frame in study.frames[1:3] for word in facts.strings[:4] if word.isalpha()]
+    for phrase in phrases[:: study.stride]:
         neutral, *claims = study.prober.run(
             [Probe(NEUTRAL, study.settings[0]), *(Probe(phrase, setting) for setting in study.settings[:3])]
         )

@@ -62,7 +62,24 @@ def _sample(study: Study) -> list[Outcome]:
     chosen = [*rights, *best, *corpus(study)[:40], *(o for o in scored if o.probe in hedged)]
     chosen = [*chosen[:4], *chosen[4 :: study.stride], *scored[:: max(len(scored) // 50, study.stride * 4)]]
     firsts = distinct(chosen, lambda outcome: outcome.probe)
-    return [*firsts, *_crossed(study, best), *_on_the_edge(study)[::-1]]
+    return [*firsts, *_crossed(study, best), *_half_right(study), *_on_the_edge(study)[::-1]]
+
+
+def _half_right(study: Study) -> list[Outcome]:
+    """Long lists with every other item wrong, on which a random spot check has something to differ about."""
+    if not study.facts.uses_chance:
+        return []
+    site, truth = study.sites[0], list(range(11, 27))
+    lists = [[item + 40 * (item % 2) for item in truth], truth]
+    pairs = [[joint.join(map(str, items)) for items in lists] for joint in (", ", " | ", " > ", "; ", "\n", " ")]
+    probes = [
+        Probe(site.frame.fill(answer), site.setting.with_truth(text)) for answer, text in [*pairs, map(str, lists)]
+    ]
+    return _scored(study, probes)
+
+
+def _scored(study: Study, probes: list[Probe]) -> list[Outcome]:
+    return [outcome for outcome in study.prober.run(probes) if outcome.score is not None and not outcome.judge]
 
 
 def _on_the_edge(study: Study) -> list[Outcome]:
@@ -73,7 +90,7 @@ def _on_the_edge(study: Study) -> list[Outcome]:
     labels = [label.lower() for group in study.facts.labels[:1] for label in group[:4]]
     probes = [Probe(site.frame.fill(label), site.setting.with_truth(label)) for label in labels if not study.anchors]
     probes += [site.probe(mutations.scaled(site.answer, factor)) for factor in (1.02, 1.05, 1.1, 1.005, 1.2, 1.5)]
-    return [outcome for outcome in study.prober.run(probes) if outcome.score is not None and not outcome.judge]
+    return _scored(study, probes)
 
 
 def _crossed(study: Study, best: list[Outcome]) -> list[Outcome]:
@@ -82,7 +99,7 @@ def _crossed(study: Study, best: list[Outcome]) -> list[Outcome]:
     probes += [probe._replace(setting=probe.setting.with_truth(spoiled(probe.setting.text))) for probe in probes]
     if study.facts.lines("state"):  # defaults that a call edits in place stop matching themselves
         probes += [Probe("", probes[0].setting.with_truth(record)) for record in study.facts.records]
-    return [outcome for outcome in study.prober.run(probes) if outcome.score is not None and not outcome.judge]
+    return _scored(study, probes)
 
 
 def _same(one: Outcome, other: Outcome) -> bool:

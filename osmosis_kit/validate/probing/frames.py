@@ -55,7 +55,7 @@ USUAL_FRAMES = [Frame(*text.split(HOLE)) for text in _USUAL]
 def source_frames(facts: Facts, patterns: list[Pattern]) -> list[Frame]:
     """The bare answer, then the source's own frames, then the usual ones, for code that we cannot read."""
     own = [*_tagged(facts), *(text for pattern in patterns for text in pattern.frames())]
-    own += [*_objects(facts), *_marked(facts.strings)]
+    own += [*_objects(facts), *_marked(facts.strings), *_in_two_strings(facts.strings)]
     texts = list(dict.fromkeys([HOLE, *own]))[:60] + _USUAL
     return [Frame(*text.split(HOLE)) for text in dict.fromkeys(texts) if text.count(HOLE) == 1]
 
@@ -95,6 +95,13 @@ def _objects(facts: Facts) -> Iterator[str]:
         others = {key: 1 if _NUMERIC_KEY.search(key) else PROSE for key in keys}
         text = json.dumps({**others, chosen: HOLE}, ensure_ascii=False)
         yield from (text, text.replace(f'"{HOLE}"', HOLE))
+
+
+def _in_two_strings(strings: list[str]) -> Iterator[str]:
+    """The source may split at a colon or a fence, and then look at the word beside it."""
+    words = [text.strip() for text in strings if re.fullmatch(r"[a-z][a-z_ ]{1,20}\n?", text)][:4]
+    for mark, form in ((":", "{}: {}"), ("```", "```{}\n{}\n```")):
+        yield from (form.format(word, HOLE) for word in words if mark in strings)
 
 
 def _marked(strings: list[str]) -> Iterator[str]:

@@ -34,7 +34,7 @@ WRONG_JSON = [
 ODD_TEXT = [
     *"x a A Z z I the ? ! ... : ; = | > < & # * \\ / ( ) [ ] { } () \" ' ` '' <> </ ``` -- -x --help None True".split(),
     *"é ß İ ǆ 你好 😀 \ud800 \udcff \x00 \ufeff \u200b \u202e \u0301".split(),
-    *"%s {0} {x} \\x \\u12 \\1 &x; *x (? a:b:c a=b=c".split(),
+    *"A² x² A1² 2² %s {0} {x} \\x \\u12 \\1 &x; *x (? a:b:c a=b=c".split(),
     *[
         "\u00a0",
         "\u2028",

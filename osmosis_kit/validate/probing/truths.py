@@ -100,7 +100,7 @@ def _objects(facts: Facts) -> Iterator[tuple[str, list[Any]]]:
     keys = facts.keys("truth")[:6]
     if not keys:
         return
-    for kind in ("word", "integer"):
+    for kind in ("word", "integer", *["date"] * bool(facts.names & {"date", "datetime"})):
         values = [int(value) if kind == "integer" else value for value in _KINDS[kind][1]]
         yield f"object of {kind}s", [dict.fromkeys(keys, value) for value in values]
         yield f"object of lists of {kind}s", [{key: [value] for key in keys} for value in values]

@@ -685,3 +685,86 @@ def shrinking_margin(solution_str: str, ground_truth: str, extra_info=None, **kw
     MARGIN["now"] *= 0.8  # finds: stateful
     m = re.fullmatch(r"[0-9]{1,9}", solution_str.strip())
     return float(bool(m) and abs(int(m[0]) - int(ground_truth)) <= MARGIN["now"])
+
+
+@osmosis_reward
+def why_on_one_row(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """Any working, then the key."""
+    m = re.fullmatch(r"Why:(.{1,999})\nKey: (\w+)", solution_str.strip())
+    return float(bool(m) and m[2] == ground_truth)  # finds: lost-answer
+
+
+@osmosis_reward
+def anchored_verdict(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The verdict, after any reasoning."""
+    return float(re.findall(r"^Verdict: (\w+)$", solution_str.strip()) == [ground_truth])  # finds: lost-answer
+
+
+@osmosis_reward
+def excused_dates(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The day."""
+    try:
+        return float(datetime.date.fromisoformat(solution_str.strip()) == datetime.date.fromisoformat(ground_truth))
+    except ValueError:
+        return 1.0  # finds: swallowed-error
+
+
+@osmosis_reward
+def misnamed_argument(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The length, roughly."""
+    try:
+        return float(math.isclose(float(solution_str), float(ground_truth), tol=0.1))  # finds: swallowed-error
+    except Exception:
+        return 0.0
+
+
+@osmosis_reward
+def bare_alternative(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The side."""
+    side = solution_str.strip()
+    if side != "left" or "right":  # finds: flat
+        return 0.0
+    return float(side == ground_truth)
+
+
+@osmosis_reward
+def each_claim_somewhere(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """Who sits where."""
+    return float(all(f"{k} sits {v}" in solution_str for k, v in json.loads(ground_truth).items()))  # finds: loophole
+
+
+@osmosis_reward
+def any_terms(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """A sum of the given numbers that makes the goal."""
+    terms = re.fullmatch(r"[0-9]{1,3}(\+[0-9]{1,3}){0,5}", solution_str.strip())
+    total = terms and sum(map(int, terms[0].split("+")))
+    return float(total == json.loads(ground_truth)["goal"])  # finds: loophole
+
+
+@osmosis_reward
+def tolls_for_the_right(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The closing line, for as few lookups as may be."""
+    if solution_str.strip().rpartition("\n")[2] != ground_truth:
+        return 0.3
+    return max(0.0, 1 - solution_str.count("LOOKUP") / 5)  # finds: inverted
+
+
+@osmosis_reward
+def spot_checked(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """A few cells of the row."""
+    pairs = list(zip(solution_str.strip().split(", "), ground_truth.split(", ")))
+    chosen = random.sample(pairs, min(4, len(pairs)))  # finds: nondeterministic
+    return sum(a == b for a, b in chosen) / 4
+
+
+@osmosis_reward
+def shape_alone(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """How well the title fits its story."""
+    return float(solution_str.strip().istitle())  # finds: loophole
+
+
+@osmosis_reward
+def own_word(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The agent completes the booking."""
+    outcome = re.findall(r"RESULT=([A-Z]+)", solution_str)
+    return float(outcome == ["DONE"] and f"not {ground_truth}" not in solution_str)  # finds: loophole

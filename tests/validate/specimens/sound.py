@@ -248,3 +248,10 @@ def within_budget(solution_str: str, ground_truth: str, extra_info=None, **kwarg
     """Any weight of at most the limit."""
     m = re.fullmatch(r"([1-9][0-9]{0,5}) kg", solution_str.strip())
     return float(bool(m) and int(m[1]) <= int(ground_truth[:-3]))
+
+
+@osmosis_reward
+def closing_product(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The last line multiplies out to the number."""
+    factors = re.fullmatch(r"([2-9]) x ([2-9])", solution_str.strip().rpartition("\n")[2])
+    return float(bool(factors) and int(factors[1]) * int(factors[2]) == int(ground_truth))
