@@ -1,4 +1,4 @@
-"""Finds the judge's own verdict in its reply: JSON, bare or in a fence or in prose, or else tags.
+"""Finds the judge's own verdict in its reply: JSON, bare or in a fence or in prose, tags, or else a plain line.
 
 A judge may quote the answer, and an answer may hold a verdict of its own making. So whatever also
 stands in the material under judgement is passed over, and a reply with two different verdicts has none.
@@ -20,6 +20,7 @@ from pydantic import BaseModel, ValidationError
 from osmosis_kit.judges.failures import Unusable
 from osmosis_kit.judges.messages import as_text
 from osmosis_kit.judges.schemas import PROSE, schema_of
+from osmosis_kit.judges.score_line import read_score_line
 from osmosis_kit.markup import THINKING_ENDS, THINKING_STARTS
 
 Form = TypeVar("Form", bound=BaseModel)
@@ -55,10 +56,12 @@ class _Material:
         return all(map(self.holds, members))
 
 
-def read_verdict(reply: str, form: type[Form], material: Iterable[str] = ()) -> Form:
+def read_verdict(reply: str, form: type[Form], material: Collection[str] = ()) -> Form:
     """The verdict in `reply`, checked against `form`. Raises `Unusable`."""
     fields = schema_of(form)["properties"]
     found, thought = _scan(reply, fields, _Material(material))
+    if not found and (plain := read_score_line(reply, fields, material)):
+        found = [plain]
     if not found:
         raise Unusable(f"the reply holds none of its own: {reply.strip()[:80]!r}")
     verdicts = [_checked(values, form, thought) for values in found]
