@@ -29,7 +29,7 @@ LONGEST_WAIT = 60.0
 _HINTS = {
     "key": "The key was refused. Check it, and that it belongs to this provider.",
     "quota": "The account's quota or credit is used up.",
-    "model": "Check the model's name and the base URL, and that the account may use the model.",
+    "model": "Check the model's name, that the account may use it, and the base URL, which often ends in /v1.",
 }
 _OUT_OF_RANGE = re.compile(r"(temperature|top_?p).*(maximum|less than|range|between|must be in)", re.IGNORECASE)
 _jitter = random.SystemRandom()  # leaves a reward's seeded generator alone, and differs between forks

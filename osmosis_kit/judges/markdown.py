@@ -15,7 +15,7 @@ from osmosis_kit.contract import mark_of
 from osmosis_kit.errors import ConfigError
 from osmosis_kit.judges.comparing import listwise, pairwise
 from osmosis_kit.judges.making import Reward, as_reward
-from osmosis_kit.judges.model import Name
+from osmosis_kit.judges.model import Model, Name
 from osmosis_kit.judges.pointwise import checklist, principles, rubric
 from osmosis_kit.judges.settings import refuse_committed_key, stated
 from osmosis_kit.judges.steps import stepwise
@@ -42,7 +42,7 @@ class FrontMatter(Table):
     panel: list[Any] = Field(default_factory=list)
     votes: int = 1
     combine: str = "mean"
-    scale: tuple[float, float] | None = None
+    scale: Any = None
     invert: bool | None = None
     criteria: Any = None
     principles: list[str] | None = None
@@ -77,7 +77,7 @@ class _Loader(yaml.SafeLoader):
 def load_rubric(path: Path) -> Reward:
     """The reward that a Markdown file describes, named after the file."""
     table, lines, body = _read(path)
-    front = parse_table(FrontMatter, table, path)
+    front = _front_matter(table, lines, path)
     try:
         members = [_member(front, body, _judge(front, judge, path)) for judge in front.panel or [None]]
         made = members[0]
@@ -112,6 +112,19 @@ def _read(path: Path) -> tuple[Any, dict[str, int], str]:
     if not isinstance(table, dict | None):
         raise ConfigError("the front matter is not a table", path=path, line=2, hint="Write `name: value` lines.")
     return table or {}, loader.lines, text[found.end() :].strip()
+
+
+def _front_matter(table: dict[str, Any], lines: dict[str, int], path: Path) -> FrontMatter:
+    for name in table:
+        if name in Model.model_fields and name not in FrontMatter.model_fields:
+            hint = f"Put it in a table, as in judge: {{model: ..., {name}: ...}}."
+            raise ConfigError(f"{name} is a setting of the judge", hint=hint, path=path, line=lines[name])
+    try:
+        return parse_table(FrontMatter, table, path)
+    except ConfigError as error:
+        if not error.hint.startswith("Did you mean"):
+            error.hint = "The keys are listed in docs/rubrics.md. Quote any text that holds a colon."
+        raise
 
 
 def _judge(front: FrontMatter, member: Any, path: Path) -> dict[str, Any]:

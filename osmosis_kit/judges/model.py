@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from difflib import get_close_matches
 from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field, StringConstraints
@@ -54,10 +53,7 @@ def base_url_of(model: Model) -> str:
     variables = (f"{provider.prefix}_BASE_URL", f"{provider.prefix}_API_BASE", f"GOOGLE_{provider.prefix}_BASE_URL")
     url = model.base_url or next(filter(None, map(os.environ.get, variables)), provider.url)
     if not url:
-        hint = f"Set base_url or ${variables[0]} to an OpenAI-compatible endpoint."
-        if model.provider not in PROVIDERS:
-            hint += f" {did_you_mean(model.provider, PROVIDERS)}"
-        raise model.failure("the provider's address is not known", hint, fatal=True)
+        raise model.failure("the provider's address is not known", _address_hint(model), fatal=True)
     url = url.strip().rstrip("/")
     if not url.startswith(("http://", "https://")):
         raise model.failure("the base URL does not start with http:// or https://", "Correct base_url.", fatal=True)
@@ -68,19 +64,26 @@ def base_url_of(model: Model) -> str:
     return url
 
 
+def _address_hint(model: Model) -> str:
+    variable = f"{provider_named(model.provider).prefix}_BASE_URL"
+    hint = f"Give its OpenAI-compatible server as base_url (--base-url, or --judge-url for a judge) or ${variable}."
+    if model.provider in PROVIDERS:
+        return hint
+    return f"{model.provider} is not a known provider. {did_you_mean(model.provider, PROVIDERS)}\n{hint}"
+
+
 def api_key_of(model: Model) -> str:
     """The key, or "" for a server that may need none: a local kind, or one at the model's own `base_url`."""
     provider = provider_named(model.provider)
     variable = model.api_key_env or f"{provider.prefix}_API_KEY"
     key = (model.api_key or "").strip() or os.environ.get(variable, "").strip()
     if not key and (model.api_key_env or (provider.needs_key and not model.base_url)):
-        misspelt = get_close_matches(model.provider, PROVIDERS, n=1) if model.provider not in PROVIDERS else []
+        hint = "Export it. On a platform, use `osmosis secrets`."
+        if model.provider not in PROVIDERS and not model.base_url:  # as in Qwen/Qwen3-4B, where no key would help
+            hint = _address_hint(model)
         # A key pasted where its variable's name belongs must not be repeated.
         shown = variable if variable.isidentifier() and variable.isupper() else "the variable that api_key_env names"
-        raise MissingAPIKeyError(
-            f"no API key for {model.provider}: {shown} is not set",
-            hint=f"Did you mean {misspelt[0]}?" if misspelt else "Export it. On a platform, use `osmosis secrets`.",
-        )
+        raise MissingAPIKeyError(f"no API key for {model.provider}: {shown} is not set", hint=hint)
     register(key)
     if not (key.isascii() and key.isprintable()):
         raise model.failure("the API key holds a character that no key has", "Copy the key again.", fatal=True)

@@ -79,7 +79,8 @@ def _criterion(name: str, criterion: Any) -> tuple[str, float]:
         case {"text": text} if set(criterion) <= {"text", "weight"}:
             weight = criterion.get("weight", 1)
         case _:
-            raise ConfigError(f"the criterion {name} is not understood", hint="Give its text, or its text and weight.")
+            hint = "Give its text, or its text and weight. In YAML, quote any text that holds a colon."
+            raise ConfigError(f"the criterion {name} is not understood", hint=hint)
     if not isinstance(weight, int | float) or not math.isfinite(weight):
         raise ConfigError(f"the weight of {name} is {weight!r}", hint="Write a number.")
     return required_text(text, f"the criterion {name}"), float(weight)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -29,11 +29,11 @@ class Scale(NamedTuple):
     @classmethod
     def of(cls, bounds: Sequence[float], invert: bool = False) -> Scale:
         try:
-            low, high = map(float, bounds)
+            low, high = map(float, () if isinstance(bounds, str | Mapping) else bounds)
         except (TypeError, ValueError):
             low = high = 0.0
         if not (low < high and math.isfinite(high - low)):
-            hint = "Write the lower end first, as in (1, 5). If it is the good end, add invert."
+            hint = "Write its two ends, the lower first, as in [1, 5]. If it is the good end, add invert."
             raise ConfigError(f"scale {bounds!r} is not a scale", hint=hint)
         return cls(low, high, invert)
 

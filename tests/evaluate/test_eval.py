@@ -175,6 +175,7 @@ def test_a_key_among_the_other_settings_is_not_kept_and_is_asked_for_again(proje
         (("data.jsonl",), "Give data with -d"),
         ((*ASK, "--offset", 4), "no rows after the first 4"),
         ((*ASK, "-r", "exatc"), "Did you mean exact?"),
+        (("-d", "data.jsonl", "--model", "Qwen/Qwen3-4B"), "--base-url"),
         ((*ASK, "--eval-fn", "nowhere:f"), "there is no module nowhere"),
         ((*ASK, "--baseline-base-url", "http://127.0.0.1:1"), "needs two models"),
         ((*ASK, "-o", "data.jsonl"), "would replace the dataset"),
