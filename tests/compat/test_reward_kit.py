@@ -252,3 +252,9 @@ def test_a_deepeval_metric_keeps_its_result(monkeypatch):
     reward = adapt_metric(metric)
     assert reward(said("4"), "4").metrics[metric.__name__].score == metric.score == 1
     assert scored(reward, "5", "4", prompt="2+2?") == 0 and not mark_of(reward).judged
+
+
+@pytest.mark.parametrize("truth", ["{'tool_calls': [", [call()], {"tool_calls": [{"name": "f", "args": {}}]}])
+def test_an_unreadable_reference_call_is_an_error(truth):
+    with pytest.raises(InvalidScore, match="The ground truth is not"):
+        scored(exact_tool_match_reward, "I call nothing.", truth)

@@ -16,6 +16,8 @@ from osmosis_kit.compat.reward_kit.models import EvaluateResult
 from osmosis_kit.compat.reward_kit.typed_interface import reward_function
 from osmosis_kit.compat.reward_kit.unsupported import BUILT_INS, stand_in
 
+_UNREADABLE = 'The ground truth is not an object such as {"tool_calls": [{"name": ..., "arguments": ...}]}.'
+
 
 @reward_function
 def exact_tool_match_reward(messages: list[Any], ground_truth: Any = None, **kwargs: Any) -> EvaluateResult:
@@ -24,10 +26,15 @@ def exact_tool_match_reward(messages: list[Any], ground_truth: Any = None, **kwa
         return EvaluateResult(score=0.0, reason="No messages provided for evaluation.")
     expected = {} if ground_truth is None else _decoded(ground_truth)
     if not isinstance(expected, dict):
-        return EvaluateResult(score=0.0, reason='The ground truth is not an object such as {"tool_calls": [...]}.')
+        return EvaluateResult(score=0.0, is_score_valid=False, reason=_UNREADABLE)
     last = messages[-1]
     made = last.get("tool_calls") or parse_tool_calls(str(last.get("content") or ""))
-    score = float(_comparable(made) == _comparable(expected.get("tool_calls")))
+    listed = expected.get("tool_calls") or []
+    wanted = _comparable(listed)
+    score = float(_comparable(made) == wanted)
+    # A reference call that cannot be read would count as none, and so pay for calling nothing.
+    if not isinstance(listed, list) or len(wanted) < len(listed):
+        return EvaluateResult(score=score, is_score_valid=False, reason=_UNREADABLE)
     if ground_truth is None:
         return EvaluateResult(score=score, reason="Ground truth not provided, so no tool call is expected.")
     return EvaluateResult(score=score, reason=f"Exact tool match evaluation score: {score}")
