@@ -69,4 +69,6 @@ class OpenRlhfReward(Adapter):
         if completion is None:  # scoring the prompt would pay for whatever answer it quotes
             return InvalidRow("the query does not begin with its prompt, so the completion cannot be cut out")
         truth = plain(label)
+        if truth == "":  # what OpenRLHF sends for every row when it was given no label key
+            self.session.say_once(f"{self._label}: a label is empty; for a ground truth, set OpenRLHF's label_key")
         return {"solution_str": completion, **with_truth(truth), "prompt": prompt, "group": group_of(prompt, truth)}

@@ -65,3 +65,9 @@ def test_the_command_prints_its_url_and_exits_when_too_many_rows_fail(obedient):
             assert process.wait(60) == 1 and "max_failure_rate" in process.stderr.read()
         finally:
             process.kill()
+
+
+def test_a_forgotten_label_key_is_pointed_out_once(obedient, caplog):
+    with openrlhf_reward(obedient) as reward:
+        reward([PROMPT + "4"] * 2, [PROMPT] * 2, ["", ""])
+    assert caplog.text.count("a label is empty") == 1
