@@ -61,8 +61,9 @@ def _disagreement(report: Report) -> Iterator[Finding]:
     if second is None:
         return
     name, compared = second["reward"], second["compared"]
-    if second["failed"] or not compared:
-        message = f"{name} gave no score to {report['summary']['scored'] - compared:,} of the scored rows"
+    missed = report["summary"]["scored"] - compared
+    if missed and (second["failed"] or not compared):
+        message = f"{name} gave no score to {missed:,} of the scored rows"
         yield _finding(
             "second-failed", message, second["first_error"] or "It skipped them: they may lack a ground truth."
         )

@@ -149,6 +149,7 @@ def _set_periods(run: Run) -> None:
             sample.period = step or 0
         return
     periods = max(1, min(_PERIODS, len(run.samples) // 16))
-    run.notes.append(f"The trainer named no steps, so the rows are cut into {periods} parts in their order.")
+    cut = f", so the rows are cut into {periods} parts in their order" if periods > 1 else ""
+    run.notes.append(f"The trainer named no steps{cut}.")
     for index, sample in enumerate(run.samples):
         sample.step, sample.period = None, 1 + index * periods // len(run.samples)

@@ -203,3 +203,9 @@ def test_the_command_keeps_answers_as_text(tmp_path, osmosis):
     shown = osmosis("audit", path, "--strict", status=1).stdout
     assert "\x1b" not in shown and "warning[repeated-answer] '\\x1b[2J[bold]paid'" in shown and "line 481" in shown
     assert json.loads(osmosis("audit", path, "--format", "json", status=0).stdout) == audit([path])
+
+
+def test_a_row_that_fails_under_both_rewards_is_reported_once(tmp_path):
+    rows = [{"solution_str": "4", "ground_truth": "4", "score": 1}, {"solution_str": "4", "score": None, "error": "x"}]
+    with open_reward("builtin:exact_match", workers=1) as second:
+        assert set(warnings(audit([write(tmp_path / "run.jsonl", rows)], against=second))) == {"failed-rows"}
