@@ -16,10 +16,14 @@ from osmosis_kit.judges.model import Model
 def samples_for(plan: Plan, root: Path, notify: Notify) -> list[Sample]:
     try:
         return read_samples(plan, notify)
-    except NoAnswers:
-        if plan.generate or plan.dataset.path == "-" or not (samples := _answered_before(plan, root, notify)):
+    except NoAnswers as error:
+        if plan.generate or plan.dataset.path == "-":
             raise
-        return samples
+        if samples := _answered_before(plan, root, notify):
+            return samples
+        by = f" of {plan.model.model}" if plan.model and plan.model.model else ""
+        error.hint = f"No earlier run{by} answered all these prompts. {error.hint}"
+        raise
 
 
 def _answered_before(plan: Plan, root: Path, notify: Notify) -> list[Sample]:

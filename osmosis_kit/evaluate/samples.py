@@ -94,6 +94,7 @@ def read_samples(plan: Plan, notify: Notify) -> list[Sample]:
     try:
         samples = list((_asked if plan.models else _stored)(plan, islice(chosen, plan.limit)))
     except DataError as error:
+        error.path = error.path or plan.dataset.path  # records from the hub, or with copied columns, come without one
         if not plan.models and "no solution_str" in error.message:
             hint = "Generate answers with --model, or name their column with --map solution_str=COLUMN."
             raise NoAnswers(error.message, hint=hint, path=error.path, line=error.line) from None

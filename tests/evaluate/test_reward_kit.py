@@ -143,3 +143,8 @@ def test_the_key_comes_from_the_environment_and_then_from_its_file(kit, server, 
 def test_what_cannot_run_is_explained(kit, server, override, words):
     assert words in kit.refusal("conf/run.yaml", override)
     assert not server.calls
+
+
+def test_with_generation_off_and_no_answers_the_error_names_the_file_and_the_model(kit):
+    said = kit.refusal("--config-name", "run", "generation.enabled=false")
+    assert "data.jsonl:1:" in said and "No earlier run of accounts/team/models/strong" in said
