@@ -30,6 +30,8 @@ KNOWN = {*OURS, *ANSWERS, *TRUTHS, *PROMPTS, *_STRUCTURES, *_THEIRS}
 
 _OPTIONAL = frozenset(OURS[2:]) | frozenset(_STRUCTURES)
 _LABELS = dict.fromkeys(("true", "yes", "1", "1.0"), True) | dict.fromkeys(("false", "no", "0", "0.0"), False)
+# The end of a value, and the bare space that numpy prints before the next.
+_PRINTED = re.compile(r"""('(?:[^'\\]|\\.)*'?|"(?:[^"\\]|\\.)*"?|\bnan\b|[\]}\d])(\s+(?=['"{\[\d-]|nan))?""")
 
 
 def loose(name: object) -> str:
@@ -69,10 +71,12 @@ def structure(value: Any) -> Any:
 def _python_literal(text: str) -> Any:
     if len(text) > 1_000_000:  # a syntax tree takes a hundred times its text's memory
         return text
+    # Python would read ['4' '5'] as the one answer 45.
+    source = _PRINTED.sub(lambda match: ("None" if match[1] == "nan" else match[1]) + "," * bool(match[2]), text)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            return json.loads(json.dumps(ast.literal_eval(text.strip())))
+            return json.loads(json.dumps(ast.literal_eval(source.strip())))
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         return text
 

@@ -6,11 +6,14 @@ from collections.abc import Iterator
 from math import isfinite
 from typing import Any, NamedTuple
 
-from osmosis_kit.datasets.columns import structure
+from osmosis_kit.datasets.columns import loose, structure
 from osmosis_kit.datasets.faults import BadRecord, Record
 from osmosis_kit.datasets.records import numbered_records
 from osmosis_kit.datasets.rows import Converter
 from osmosis_kit.datasets.source import Source
+from osmosis_kit.results import InvalidRow
+
+_SLIPS = ("expect", "expects", "excepted", "expectedscore", "expectedreward")
 
 
 class Example(NamedTuple):
@@ -31,7 +34,11 @@ def read_examples(path: Source) -> list[Example]:
 def _examples(converter: Converter, line: int, record: Record | BadRecord) -> Iterator[Example]:
     reward = record.get("reward") if isinstance(record, dict) else None
     try:
-        for row in converter.convert(record, line):
+        for row in converter.convert(record, line, None):
+            if isinstance(row, InvalidRow):
+                raise BadRecord(row.message.partition(": ")[2])
+            if "expected" not in row and (slip := next((key for key in row if loose(key) in _SLIPS), None)):
+                raise BadRecord(f"it has {slip} and no expected, so its score would go unchecked; write expected")
             reward = row.pop("reward", None)
             if not isinstance(reward, str | None):
                 raise BadRecord(f"reward is {reward!r}; write the name of a reward there")

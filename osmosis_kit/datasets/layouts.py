@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from osmosis_kit.datasets import conversations as chat
 from osmosis_kit.datasets.columns import ANSWERS, PROMPTS, TRUTHS, structure
-from osmosis_kit.datasets.faults import BadRecord, Record, kind_of
+from osmosis_kit.datasets.faults import BY_COLUMN, BadRecord, Record, kind_of
 from osmosis_kit.datasets.paths import MISSING, lookup
 
 
@@ -32,6 +32,8 @@ def _answers(row: Record) -> list[Record]:
     if isinstance(answer, str) and answer.startswith(('[{"role"', "[{'role'", '[{"content"', "[{'content'")):
         answer = structure(answer) if chat.is_conversation(row.get("prompt")) else answer
     if isinstance(answer, list) and answer and not chat.is_conversation(answer):
+        if isinstance(prompts := row.get("prompt"), list) and prompts and isinstance(prompts[0], str):
+            raise BadRecord(f"it has a list of prompts beside its list of answers. {BY_COLUMN}")
         return [_answered(row, one) for one in answer]
     return [_answered(row, answer)]
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from osmosis_kit.datasets.columns import tidy
-from osmosis_kit.datasets.faults import BadRecord, Numbered, Record, Unfit, kind_of
+from osmosis_kit.datasets.faults import BY_COLUMN, BadRecord, Numbered, Record, Unfit, kind_of
 from osmosis_kit.datasets.layouts import LAYOUT_NAMES, LAYOUTS
 from osmosis_kit.datasets.mapping import ColumnMap
 from osmosis_kit.datasets.plans import Plan, no_answer, no_truth_remark, plan_for
@@ -73,7 +73,7 @@ def _rows(
     proven = False
     for line, record in records:
         try:
-            rows: list[Any] = [record] if isinstance(record, InvalidRow) else converter.convert(record, line)
+            rows: list[Any] = [record] if isinstance(record, InvalidRow) else converter.convert(record, line, source)
             proven = proven or isinstance(record, dict)
         except BadRecord as fault:
             row_id = record.get("id") if isinstance(record, dict) else None
@@ -121,7 +121,7 @@ class Converter:
             self._remarks.add(text)
             self._notify(text)
 
-    def convert(self, record: Record | BadRecord, line: int) -> list[Record]:
+    def convert(self, record: Record | BadRecord, line: int, source: Source | None) -> list[Record | InvalidRow]:
         if isinstance(record, BadRecord):
             raise record
         for step in self._steps:
@@ -129,16 +129,33 @@ class Converter:
         names = tuple(record)
         plan = self._plans.get(names) or self._plan(names)
         rows = plan.apply(record)
-        for row in rows:
-            if type(tidy(row).get("solution_str")) is not str:
-                self._without_answer(row, names)
+        if len(rows) == 1 and type(tidy(rows[0]).get("solution_str")) is not str:
+            self._without_answer(rows[0], names)
+        converted: list[Any] = rows if len(rows) == 1 else list(self._as_group(rows, names, line, source))
         if plan.remark:
             self.remark(plan.remark)
         if "ground_truth" not in rows[0]:
             self.remark(no_truth_remark(rows[0]))
+        elif rows[0]["ground_truth"] is None:
+            self.remark("a row's ground_truth is null or NaN. A reward that takes text gets it as 'null'.")
         if type(rows[0].get("label", True)) is not bool:
             self.remark("labels other than true and false are left out of agreement.")
-        return rows if len(rows) == 1 else _as_group(rows, line)
+        return converted
+
+    def _as_group(
+        self, rows: list[Record], names: tuple[str, ...], line: int, source: Source | None
+    ) -> Iterator[Record | InvalidRow]:
+        """The answers of one record form a group, and each gets an id that leads back to the record."""
+        for number, row in enumerate(map(tidy, rows)):
+            origin = row.get("id", line)
+            row.setdefault("group", origin)
+            row["id"] = f"{origin}/{number}"
+            try:
+                if type(row.get("solution_str")) is not str:
+                    self._without_answer(row, names)
+                yield row
+            except BadRecord as fault:  # one generation that failed leaves the others
+                yield InvalidRow(f"{place(source, line)}: {fault}", row["id"])
 
     def _plan(self, names: tuple[str, ...]) -> Plan:
         if len(self._plans) > 1000:
@@ -150,17 +167,9 @@ class Converter:
         if not self._need_answer and row.get("solution_str") is None and ("prompt" in row or "messages" in row):
             row.pop("solution_str", None)
         elif "solution_str" in row:
-            raise BadRecord(f"solution_str is {kind_of(row['solution_str'])}; write the model's answer as text")
+            message = f"solution_str is {kind_of(answer := row['solution_str'])}; write the model's answer as text"
+            raise BadRecord(f"{message}. {BY_COLUMN}" if answer and isinstance(answer, (dict, list)) else message)
         elif self._need_answer:
             raise no_answer(names)
         else:
             raise Unfit("the row has no prompt", "Name its column with --map prompt=COLUMN.")
-
-
-def _as_group(rows: list[Record], line: int) -> list[Record]:
-    """The answers of one record form a group, and each gets an id that leads back to the record."""
-    for number, row in enumerate(rows):
-        origin = row.get("id", line)
-        row.setdefault("group", origin)
-        row["id"] = f"{origin}/{number}"
-    return rows

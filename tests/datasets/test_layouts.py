@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from osmosis_kit.datasets import LAYOUT_NAMES, rows_from_records
+from osmosis_kit.datasets import LAYOUT_NAMES, read_examples, rows_from_records
 from osmosis_kit.datasets.columns import KNOWN
 from osmosis_kit.errors import ConfigError, DataError
 from osmosis_kit.results import InvalidRow
@@ -160,3 +160,43 @@ def test_any_record_gives_rows_or_an_invalid_row(convert, record, layout):
     rows, _ = convert({"solution_str": "x", "chosen": "a", "rejected": "b"}, record, layout=layout)
     assert len(rows) >= 2
     assert all(isinstance(row, InvalidRow) or isinstance(row["solution_str"], str) for row in rows)
+
+
+def test_an_answer_that_is_null_fails_alone(convert):
+    (first, second, third), _ = convert({"id": "a", "responses": ["4", None, "5"], "answer": "4"})
+    assert (first["solution_str"], second.id, third["id"]) == ("4", "a/1", "a/2")
+    assert second.message.startswith("record 1: solution_str is null")
+
+
+def test_arrays_are_read_as_numpy_prints_them(convert):
+    record = {
+        "prompt": "[{'role': 'system', 'content': 'nan'}\n {'role': 'user', 'content': '1 2'}]",
+        "responses": """['4' "it's '5' '6'"\n '']""",
+        "completion_ids": "[  1  20 300]",
+        "extra_info": "{'level': nan}",
+    }
+    rows, _ = convert(record)
+    assert [row["solution_str"] for row in rows] == ["4", "it's '5' '6'", ""]
+    assert [message["content"] for message in rows[0]["prompt"]] == ["nan", "1 2"]
+    assert (rows[0]["completion_ids"], rows[0]["extra_info"]) == ([1, 20, 300], {"level": None})
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"solution_str": {"0": "a"}, "ground_truth": {"0": "a"}},
+        {"prompt": ["p", "q"], "completion": ["a", "b"], "ground_truth": ["a", "b"]},
+    ],
+)
+def test_a_file_saved_by_column_is_named_as_such(convert, columns):
+    (row,), _ = convert(columns)
+    assert "orient='records'" in row.message
+
+
+def test_a_null_ground_truth_is_noted(convert):
+    assert "ground_truth is null" in convert({"solution_str": "a", "ground_truth": None})[1]
+
+
+def test_a_misspelt_expectation_is_not_left_unchecked(tmp_path):
+    (path := tmp_path / "a.examples.jsonl").write_text('{"solution_str": "a", "expected_score": 1}')
+    assert "write expected" in read_examples(path)[0].problem
