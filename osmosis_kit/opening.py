@@ -39,6 +39,9 @@ def open_reward(
     `url` and `token` choose the platform; without them, the environment and the stored login do.
     `ray` places the workers on a running Ray cluster: HOST:PORT, or "auto" for the one at hand.
     """
+    if not isinstance(address, str):
+        hint = 'Workers import the reward themselves: give its name, or "file.py:function", as text.'
+        raise ConfigError(f"the reward's address is a {type(address).__name__}", hint=hint)
     overrides = {"workers": workers, "timeout": timeout, "memory_mb": memory_mb, "concurrency": concurrency}
     parsed = parse_address(address)
     if parsed.project:

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import AsyncIterable, AsyncIterator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import asdict, dataclass, field, fields
+from os import PathLike
 from time import monotonic
 from typing import Any, TypeVar
 
@@ -77,6 +78,7 @@ class Scorer(ABC):
 
     def stream(self, rows: Iterable[Row | InvalidRow]) -> Iterator[Result]:
         """Score an iterator of any length in bounded memory. A group's rows must be adjacent."""
+        _check_rows(rows)
         window = _Window(self)
         try:
             for row in rows:
@@ -112,6 +114,7 @@ class AsyncScorer:
     async def stream(self, rows: Iterable[Row] | AsyncIterable[Row]) -> AsyncIterator[Result]:
         from asyncio import wrap_future
 
+        _check_rows(rows)
         window = _Window(self._scorer)
         try:
             async for row in rows if isinstance(rows, AsyncIterable) else _awaitable(rows):
@@ -143,9 +146,21 @@ async def _awaitable(rows: Iterable[Row]) -> AsyncIterator[Row]:
         yield row
 
 
+def _check_rows(rows: object) -> None:
+    """These can be iterated too, and would give a result for each key, letter or column."""
+    if isinstance(rows, Mapping):
+        hint = "For one row, call score([row])."
+    elif isinstance(rows, (str, bytes, PathLike)):
+        hint = "For a file, pass osmosis_kit.datasets.read_rows(path)."
+    elif hasattr(rows, "columns"):
+        hint = 'For a pandas DataFrame, pass frame.to_dict("records").'
+    else:
+        return
+    raise ConfigError(f"expected a list of rows, not a {type(rows).__name__}", hint=hint)
+
+
 def _listed(rows: Iterable[Row | InvalidRow]) -> Rows:
-    if isinstance(rows, (Mapping, str, bytes)):
-        raise ConfigError("score() takes a list of rows", hint="For one row, call score([row]).")
+    _check_rows(rows)
     return rows if isinstance(rows, list) else list(rows)
 
 

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from inspect import Parameter
 from types import CodeType
 from typing import Any
@@ -19,13 +19,21 @@ from osmosis_kit.signature import type_names
 
 _ANSWERS = ("solution_str", "solution_strs", "completions", "messages", "predict_str", "model_output", "completion")
 _TRUTHS = ("ground_truth", "ground_truths", "solution", "answer", "reference", "target", "gold")
+# For a function in no convention that we know, whose parameters may come in any order.
+_LIKELY_ANSWERS = ("response", "prediction", "pred", "output", "generation")
+_NEVER_ANSWERS = ("ground_truth", "ground_truths", "reference", "target", "gold", "gt", "label", "expected")
+# verl's dumps have a column `score`, and its rewards a setting `score=1.0`.
+_EARLIER_RESULTS = ("score", "reward")
 _CONTEXT = {"data_source", "extra_info", "prompt", "tools", "completion_ids", "finish_reason", "step"}
 _PLURALS = {"data_sources": "data_source", "extra_infos": "extra_info", "prompts": "prompt"}
 
 
-def adapt(function: Callable[..., Any]) -> Callable[..., Any]:
-    """The function as `(solution_str, ground_truth, extra_info, **kwargs)`, without a mark."""
-    convention = _Convention(function)
+def adapt(function: Callable[..., Any], params: Collection[str] = ()) -> Callable[..., Any]:
+    """The function as `(solution_str, ground_truth, extra_info, **kwargs)`, without a mark.
+
+    `params` names the keywords that are the user's settings, and not a row's columns.
+    """
+    convention = _Convention(function, params)
 
     def call(solution_str: str, ground_truth: Any, extra_info: Any = None, **kwargs: Any) -> Any:
         return convention.score(convention.call(solution_str, ground_truth, extra_info, kwargs))
@@ -38,24 +46,28 @@ def adapt(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 class _Convention:
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[..., Any], params: Collection[str]) -> None:
         self.function = function
         every = inspect.signature(function).parameters.values()
         self.open_ended = any(p.kind is Parameter.VAR_KEYWORD for p in every)
         self.named = {p.name: p for p in every if p.kind not in (Parameter.VAR_KEYWORD, Parameter.VAR_POSITIONAL)}
         free = [n for n, p in self.named.items() if p.default is p.empty and _PLURALS.get(n, n) not in _CONTEXT]
-        self.answer = self._first(_ANSWERS) or next(iter(free), "solution_str")
+        likely = [name for name in free if name in _LIKELY_ANSWERS] + [n for n in free if n not in _NEVER_ANSWERS]
+        self.answer = self._first(_ANSWERS) or next(iter(likely + free), "solution_str")
         others = [name for name in free if name != self.answer]
         self.truth = self._first(tuple(name for name in _TRUTHS if name != self.answer)) or next(iter(others), None)
         self.trl = self.answer == "completions"
         self.batched = self.trl or self.answer == "solution_strs"
         self.conversational = self.trl and "content" in _constants(function)
+        self.withheld = [name for name in _EARLIER_RESULTS if self._is_setting(name) and name not in params]
 
     def _first(self, names: tuple[str, ...]) -> str | None:
         return next((name for name in names if name in self.named), None)
 
     def call(self, solution: str, truth: Any, extra_info: Any, columns: dict[str, Any]) -> Any:
         values = self._values(solution, truth, extra_info, columns)
+        for name in self.withheld:
+            values.pop(name, None)
         if not self.open_ended:
             values = {name: value for name, value in values.items() if name in self.named}
         for name, parameter in self.named.items():

@@ -23,6 +23,9 @@ def score(repo, source, row=ROW, **options):
         "def f(completions, **kwargs): return [c[0]['content'] == '42' for c in completions]",
         "def text(c): return c[-1].get('content')\ndef f(prompts, completions, **kw): return [text(prompts[0]) == 'Six sevens?']",
         "def f(completions, weight=1.0, **kwargs): return [weight * (kwargs['answer'] == [42])]",
+        "def f(ground_truth, text): return (ground_truth, text) == (42, '42')",
+        "def f(answer, response): return (answer, response) == (42, '42')",
+        "def f(gold, pred): return (gold, pred) == (42, '42')",
         "class R:\n def __call__(self, completions, target, **kwargs): return [target == [42]]\nf = R()",
     ],
 )
@@ -68,3 +71,8 @@ def test_a_missing_reference_is_no_wrong_answer(repo, signature):
 def test_an_optional_reference_is_text_when_it_is_there(repo):
     source = "def f(output, gold: str | None): return 0.5 if gold is None else output == gold"
     assert [score(repo, source, row).score for row in (ROW, {"solution_str": "42"})] == [1.0, 0.5]
+
+
+def test_an_earlier_score_is_not_taken_for_a_setting(repo):
+    source, row = "def f(solution_str, ground_truth, score=1.0): return score", {**ROW, "score": 0.0}
+    assert [score(repo, source, row, params=params).score for params in ({}, {"score": 2})] == [1.0, 2.0]

@@ -94,3 +94,27 @@ def test_a_wrong_address_says_what_next(repo, address, error, words):
     with pytest.raises(error) as caught:
         open_reward(address, repo=repo.path)
     assert words in str(caught.value)
+
+
+def test_a_decorator_without_wraps_loses_no_reward_silently(repo):
+    source = """
+        from osmosis_kit import osmosis_reward
+        def logged(function):
+            return lambda *args, **kwargs: function(*args, **kwargs) / 2
+        @logged
+        @osmosis_reward(range=(0, 1))
+        def hidden(solution_str, ground_truth, extra_info=None, **kwargs): return 1.0
+    """
+    repo.write("reward_fn/hidden.py", source)
+    assert [(info.name, info.range) for info in survey(repo.path).rewards] == [("hidden", (0, 1))]
+    with open_reward("hidden", repo=repo.path) as reward:
+        assert outcomes(reward.score(rows(1))) == [0.5]
+    repo.write("reward_fn/hidden.py", source.replace("function(*args, **kwargs) / 2", "0.0"))
+    assert [problem[:3] for problem in survey(repo.path).problems] == [("signature", "reward_fn/hidden.py", 4)]
+    with pytest.raises(LoadError, match="@logged hides"):
+        open_reward("hidden", repo=repo.path)
+
+
+def test_a_function_is_no_address():
+    with pytest.raises(ConfigError, match="is a function"):
+        open_reward(rows)

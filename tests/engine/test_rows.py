@@ -13,6 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from osmosis_kit import Result, open_reward, open_reward_async
+from osmosis_kit.errors import ConfigError
 from osmosis_kit.results import InvalidRow
 from tests.engine.support import outcomes, rows
 
@@ -67,6 +68,7 @@ def test_a_bad_row_fails_alone(pool, body):
         None,
         {"ground_truth": "1"},
         {"solution_str": "a"},
+        {"solution_str": "a", "ground_truth": float("nan")},
         {"solution_str": None, "ground_truth": "1"},
         {"solution_str": "a", "ground_truth": "1", "extra_info": 5},
         {"solution_str": "a", "ground_truth": threading.Lock()},
@@ -194,3 +196,14 @@ def test_a_group_is_scored_together_and_fails_together(longest):
 def test_a_stream_never_splits_a_group(longest):
     batch = [row for group in range(300) for row in rows("a", "bbb", "cc", group=group)]
     assert outcomes(longest.stream([*batch, *rows("late", group=0)])) == [0.0, 1.0, 0.0] * 300 + ["invalid_row"]
+
+
+def test_what_only_looks_like_rows_is_refused(pool):
+    class Frame(list):
+        columns = ("solution_str",)
+
+    reward = pool("return 1.0")
+    for wrong in (rows(1)[0], "rows.jsonl", Frame(Frame.columns)):
+        for call in (reward.score, reward.stream):
+            with pytest.raises(ConfigError, match="a list of rows"):
+                list(call(wrong))

@@ -82,6 +82,8 @@ class Caller:
         return solution, truth, extra_info, kwargs
 
     def _truth(self, truth: Any) -> Any:
+        if type(truth) is float and truth != truth:  # pandas's gap, which is no JSON value
+            truth = ...
         if truth is ... and self._needs_truth:
             raise UnusableRow("the row has no ground_truth")
         if truth is ... or (truth is None and self.mark.judged):

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import ast
+import functools
 import inspect
+import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from importlib import import_module, machinery, util
 from pathlib import Path
 from types import CodeType, ModuleType
@@ -13,8 +15,8 @@ from typing import Any
 
 from osmosis_kit.compat.names import install_aliases
 from osmosis_kit.contract import mark_of, wrap
-from osmosis_kit.errors import NotFound, did_you_mean
-from osmosis_kit.repo.layout import REWARD_FOLDERS, is_users
+from osmosis_kit.errors import NotFound, SignatureError, did_you_mean
+from osmosis_kit.repo.layout import MARKER, REWARD_FOLDERS, is_users
 
 _LONE = "osmosis_file"  # the package under which a file outside any repository is imported
 
@@ -85,15 +87,34 @@ def rewards_in(root: Path, path: str) -> list[tuple[str, Callable[..., Any], int
 
 
 def _defined_in(module: ModuleType, file: Path) -> list[tuple[str, Callable[..., Any], int]]:
+    tree = ast.parse(file.read_bytes())
+    _restore_marks(module, tree, file)
     values = {name: value for name, value in vars(module).items() if callable(value) and mark_of(value)}
     found, seen = [], set()
-    for name, line, decorated in _bindings(ast.parse(file.read_bytes())):
+    for name, line, decorated in _bindings(tree):
         value = values.get(name)
         # A second decorated function of one name has replaced the first, which the parent reports.
         if value is not None and (decorated or (id(value) not in seen and not name.startswith("_"))):
             seen.add(id(value))
             found.append((name, value, line))
     return found
+
+
+def _restore_marks(module: ModuleType, tree: ast.Module, file: Path) -> None:
+    """A decorator without functools.wraps drops the mark, which would leave a reward out of every check and release."""
+    for node in tree.body:
+        if not isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)):
+            continue
+        outer = getattr(module, node.name, None)
+        if mark_of(outer) or not any(re.match(MARKER, f"@{ast.unparse(each)}") for each in node.decorator_list[1:]):
+            continue
+        held = inspect.getclosurevars(outer).nonlocals.values() if inspect.isfunction(outer) else ()
+        inner = next((value for value in held if mark_of(value) and value.__name__ == node.name), None)
+        if outer is None or inner is None:
+            message = f"@{ast.unparse(node.decorator_list[0])} hides that {node.name} is a reward"
+            hint = "Use functools.wraps on the wrapper that each of its other decorators returns."
+            raise SignatureError(message, hint=hint, path=file, line=node.decorator_list[0].lineno)
+        functools.update_wrapper(outer, inner)
 
 
 def _bindings(node: ast.AST) -> list[tuple[str, int, bool]]:
@@ -111,7 +132,7 @@ def _bindings(node: ast.AST) -> list[tuple[str, int, bool]]:
     return bindings
 
 
-def load(root: Path | None, path: str | None, name: str) -> tuple[Callable[..., Any], int]:
+def load(root: Path | None, path: str | None, name: str, params: Collection[str]) -> tuple[Callable[..., Any], int]:
     """One reward with its mark, and its line. An undecorated function is adapted."""
     if root is None or path is None:
         from osmosis_kit.rewards.catalog import find
@@ -124,15 +145,16 @@ def load(root: Path | None, path: str | None, name: str) -> tuple[Callable[..., 
     if not callable(function):
         functions = [key for key, value in vars(module).items() if inspect.isfunction(value)]
         raise NotFound(f"no function is called {name}", path=path, hint=did_you_mean(name, functions))
-    line = _line_of(name, root / path)
+    tree = ast.parse((root / path).read_bytes())
+    _restore_marks(module, tree, root / path)
+    line = _line_of(name, tree)
     if mark_of(function):
         return function, line
     from osmosis_kit.compat.foreign import adapt
 
-    return wrap(adapt(function)), line
+    return wrap(adapt(function, params)), line
 
 
-def _line_of(name: str, file: Path) -> int:
-    tree = ast.parse(file.read_bytes())
+def _line_of(name: str, tree: ast.Module) -> int:
     lines = [node.lineno for node in tree.body if getattr(node, "name", None) == name]
     return max([*lines, *(line for bound, line, _ in _bindings(tree) if bound == name)], default=1)

@@ -80,7 +80,7 @@ def _add_packages(folder: str) -> None:
 
 
 def _load(root: Path | None, order: dict[str, Any]) -> tuple[Worker, dict[str, Any]]:
-    reward, line = importing.load(root, order["path"], order["name"])
+    reward, line = importing.load(root, order["path"], order["name"], order["params"])
     if root is None:  # a built-in cannot tell a misspelt setting from a column
         from osmosis_kit.rewards.catalog import check_params
 
