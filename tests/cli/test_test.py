@@ -126,3 +126,11 @@ def test_a_script_or_a_broken_module_hides_no_other_test(repo):
 def test_an_argument_that_pytest_refuses_is_no_failed_test(repo):
     with pytest.raises(ConfigError, match="not found: final_answer"):
         run_tests(repo.path, 60, ("final_answer",))
+
+
+def test_examples_that_belong_to_no_module_fail_the_tests(repo):
+    repo.reward("match", MATCH)
+    for name in ("match", "mtach"):
+        repo.write(f"reward_fn/{name}.examples.jsonl", EXAMPLES)
+    (case,) = run_tests(repo.path, 60)["cases"]
+    assert (case["path"], case["outcome"]) == ("reward_fn/mtach.examples.jsonl", "failed")
