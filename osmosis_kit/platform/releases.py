@@ -93,11 +93,16 @@ def resolve(store: Store, project: str, ref: str | None = None) -> Release:
     if release := get_release(store, project, commit):
         return release
     if commit is None:
-        raise NotFound(
-            f"{project} has no channel, branch, tag or commit called {ref!r:.120}", hint="See `osmosis log`."
-        )
+        hint = f"{did_you_mean(str(ref)[:200], _ref_names(store, project))} `osmosis log` lists the commits.".strip()
+        raise NotFound(f"{project} has no channel, branch, tag or commit called {ref!r:.120}", hint=hint)
     message = f"the commit {commit[:10]} is not a release of {project}: it was refused, or never synced by itself"
     raise NotFound(message, hint="See `osmosis log`. `osmosis sync --no-live` makes a commit callable by ref.")
+
+
+def _ref_names(store: Store, project: str) -> list[str]:
+    channels = [name for (name,) in store.query("SELECT name FROM channels WHERE project = ?", project)]
+    refs = History(store, project).git.ask("for-each-ref", "--format=%(refname:strip=2)", "refs/heads", "refs/tags")
+    return [*channels, *(refs or "").split()]
 
 
 def checkout(store: Store, project: str, tree: str) -> Path:

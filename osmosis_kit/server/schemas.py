@@ -14,7 +14,9 @@ class Body(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
-class RefQuery(BaseModel):
+class RefQuery(Body):
+    """Strict, since a misspelt `ref` would silently get the live release."""
+
     ref: Name | None = Field(None, description="A channel, else a commit as git would find it. Default: live.")
 
 

@@ -37,7 +37,7 @@ async def score(call: Call) -> Any:
     if not (type(body) is dict and len(body) == 1 and type(body.get("rows")) is list):
         checked = parse_model(ScoreRequest, body)
         options = {"params": checked.params, "timeout": checked.timeout}
-    ref = request.query_params.get("ref") if request.scope["query_string"] else None
+    ref = parse_model(RefQuery, dict(request.query_params)).ref if request.scope["query_string"] else None
     commit, results = await score_rows(call, request.path_params["name"], ref, body["rows"], len(raw), **options)
     return {"commit": commit, "kit": __version__, "results": [result.to_dict() for result in results]}
 
