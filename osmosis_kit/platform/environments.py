@@ -13,6 +13,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
@@ -122,8 +123,18 @@ def _install(store: Store, project: str, root: Path, folder: Path, interpreter: 
     arguments += ["--compile-bytecode"]
     arguments += needs.uv_inputs(scratch, worker_requirements(), pins, install_kits=interpreter != OURS)
     index_keys = {name: value for name, value in secret_values(store, project).items() if name.startswith("UV_")}
-    run_uv(arguments, root, policy, {**index_keys, "UV_CACHE_DIR": str(cache)})
+    try:
+        run_uv(arguments, root, policy, {**index_keys, "UV_CACHE_DIR": str(cache)})
+    except BuildError as error:  # uv says "you require" of the kit's requirements too
+        ours = [str(wanted) for wanted in worker_requirements() if _is_quoted(wanted, error.message)]
+        if not ours:
+            raise
+        raise BuildError(error.message, hint=f"The kit itself needs {', '.join(ours)}. {error.hint}") from None
     shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _is_quoted(requirement: Requirement, text: str) -> bool:
+    return any(f" {canonicalize_name(requirement.name)}{bound}" in text for bound in requirement.specifier)
 
 
 def _fence(store: Store, project: str) -> Path:

@@ -82,6 +82,12 @@ def test_a_failed_build_is_a_refusal_with_its_cause(platform, repo, requirement,
     outcome = platform.sync(repo.path, "demo")
     assert (outcome.live, outcome.findings[0]["check"]) == (live, "environment")
     assert cause in outcome.findings[0]["message"]
+    assert "The kit itself" not in outcome.findings[0]["hint"]
+
+
+def test_a_conflict_with_the_kit_says_whose_requirement_it_is(platform, repo):
+    depend(repo, "pydantic==1.10.0")
+    assert platform.sync(repo.path, "demo").findings[0]["hint"].startswith("The kit itself needs pydantic")
 
 
 @confined

@@ -30,6 +30,8 @@ def test_the_same_commands_on_either_platform(run, repo, remote, monkeypatch, tm
         if remote:
             monkeypatch.setenv("OSMOSIS_HOME", str(tmp_path / "client"))
             run("login", server.url, "--token", "wrong", status=2)
+            for path in ("/git/demo.git", "/projects/demo"):
+                assert f"Try {server.url}." in run("login", server.url + path, "--token", server.token, status=2).stderr
             run("login", server.url, stdin=f"\ufeff{server.token}\r\n")
             assert (data_home() / "login.json").stat().st_mode & 0o077 == 0
         first = constant(repo, 0.5)
@@ -71,6 +73,8 @@ def test_a_misplaced_secret_is_neither_shown_nor_stored(run):
 
 def test_backup_and_restore(run, tmp_path, monkeypatch):
     run("backup", str(tmp_path / "backup"), status=2)
+    run("status", "--all")
+    assert "no project here" in run("backup", str(tmp_path / "backup"), status=2).stderr
     run("secrets", "set", "KEY", "--project=demo", stdin="value")
     run("backup", str(tmp_path / "backup"))
     run("backup", str(tmp_path / "backup"), status=2)

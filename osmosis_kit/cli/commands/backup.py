@@ -22,9 +22,10 @@ def command(file: Path, without_secrets: bool, force: bool, output_format: str, 
     from osmosis_kit.platform.backup import write_backup
     from osmosis_kit.platform.store import Store, default_folder
 
-    if not (default_folder() / "store.db").is_file():
+    # Any command may have left an empty store, and a backup of that would pass for the server's.
+    if not (default_folder() / "store.db").is_file() or not Store().project_names():
         hint = "Run this on the platform's machine, with the server's $OSMOSIS_HOME."
-        raise NotFound("there is no platform here", path=default_folder(), hint=hint)
+        raise NotFound("there is no project here to back up", path=default_folder(), hint=hint)
     if not file.parent.is_dir():
         raise NotFound("no such folder", path=file.parent, hint="Create it first.")
     if file.exists() and not (force and file.is_file()):
@@ -34,4 +35,4 @@ def command(file: Path, without_secrets: bool, force: bool, output_format: str, 
         emit_json({"file": str(file), "projects": projects, "secrets": not without_secrets})
     else:
         warning = "" if without_secrets else " It holds their secrets: keep it private."
-        out(f"Wrote {count(len(projects), 'project')} to {file}.{warning}")
+        out(f"Wrote {count(len(projects), 'project')} from {default_folder()} to {file}.{warning}")

@@ -20,6 +20,7 @@ from osmosis_kit.cli.terminal import err, out
 @repo_option
 def command(url: str | None, token: str | None, forget: bool, root: Path) -> None:
     """Store a platform's address and token, after checking that they work."""
+    from osmosis_kit.errors import NotFound
     from osmosis_kit.platform import connect
     from osmosis_kit.platform.login import Login, clean_url, forget_login, store_login
 
@@ -33,7 +34,13 @@ def command(url: str | None, token: str | None, forget: bool, root: Path) -> Non
     if not login.token:
         raise click.UsageError("No token was given. `osmosis token create` makes one, on the platform's machine.")
     with connect(*login) as platform:
-        token_info = platform.whoami()
+        try:
+            token_info = platform.whoami()
+        except NotFound:
+            if not (parts := urlsplit(login.url)).path:
+                raise
+            hint = f"Give its own address, not a page's or a git remote's. Try {parts.scheme}://{parts.netloc}."
+            raise NotFound(f"no platform answers at {login.url}", hint=hint) from None
     store_login(login)
     out(f"Logged in to {login.url}: {token_info['scope']} for {token_info['project'] or 'every project'}.")
     _warn(login.url)
