@@ -99,6 +99,8 @@ def test_a_report_shows_model_output_as_text(page, repo, command, shown):
     assert len(settled(page)) == shown and page.locator("figure svg").count()
     page.locator(".line button").first.press("Enter")
     assert page.text_content(".conversation .part-assistant") == MARKUP
+    if "audit" not in command and "eval" not in command:  # the id is too long for its column
+        assert page.text_content(".conversation dt:text-is('id') + dd") == MARKUP
     check_page(page)
 
 

@@ -210,3 +210,9 @@ def test_ui_signs_in_once_and_leaves_no_token(published, tmp_path):
 def test_an_empty_platform_says_how_to_begin():
     with serving() as server:
         assert "osmosis sync" in server.get("/").text
+
+
+def test_the_snippets_say_how_a_trainer_finds_the_platform(server, published):
+    path = "/projects/demo/rewards/echo"
+    assert "osmosis login URL<" in server.get(path).text
+    assert "osmosis login http://rewards.test<" in server.get(path, headers={"Host": "rewards.test"}).text

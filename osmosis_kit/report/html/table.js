@@ -200,7 +200,7 @@ class View {
       const open = opener.getAttribute("aria-expanded") === "true";
       opener.setAttribute("aria-expanded", String(!open));
       if (open) line.nextSibling.remove();
-      else line.after(this.detail(texts));
+      else line.after(this.detail([...this.clipped(line), ...texts]));
     });
     return line;
   }
@@ -217,6 +217,12 @@ class View {
     cell.classList.toggle("bad", column.kind === "number" && value === "failed");
     cell.title = value;
     return cell;
+  }
+
+  // Long ids often differ only at the end, which their column cuts off.
+  clipped(line) {
+    const cells = [...line.querySelectorAll(".word")].filter((cell) => cell.scrollWidth > cell.clientWidth);
+    return cells.map((cell) => [cell.dataset.name, cell.textContent, ""]);
   }
 
   detail(texts) {

@@ -22,6 +22,7 @@ def reward(call: Call) -> Response:
     window, live = WINDOWS[last], channel_commit(store, project)
     call.service.meter.save(store)
     address = f"{project}/{info.name}" + ("" if release.commit == live else f"@{release.commit[:10]}")
+    is_local = call.request.url.hostname in ("127.0.0.1", "localhost", "::1")  # of no use to another machine
     return render(
         call,
         "reward.html",
@@ -35,6 +36,7 @@ def reward(call: Call) -> Response:
         last=last,
         traffic=traffic_context(read_traffic(store, project, info.name, window.periods * window.minutes), window),
         snippets=snippets(address),
+        url="URL" if is_local else str(call.request.base_url).rstrip("/"),
         # Cloning needs the same scope: a trainer's token is not a way to read the code.
         source=source_lines(store, release, info.path) if call.caller.allows("publish", project) else None,
     )
