@@ -31,7 +31,7 @@ KNOWN = {*OURS, *ANSWERS, *TRUTHS, *PROMPTS, *_STRUCTURES, *_THEIRS}
 _OPTIONAL = frozenset(OURS[2:]) | frozenset(_STRUCTURES)
 _LABELS = dict.fromkeys(("true", "yes", "1", "1.0"), True) | dict.fromkeys(("false", "no", "0", "0.0"), False)
 # The end of a value, and the bare space that numpy prints before the next.
-_PRINTED = re.compile(r"""('(?:[^'\\]|\\.)*'?|"(?:[^"\\]|\\.)*"?|\bnan\b|[\]}\d])(\s+(?=['"{\[\d-]|nan))?""")
+_PRINTED = re.compile(r"""('(?:[^'\\]|\\.)*'?|"(?:[^"\\]|\\.)*"?|\bnan\b|None|[\]}\d])(\s+(?=['"{\[\d-]|nan|None))?""")
 
 
 def loose(name: object) -> str:

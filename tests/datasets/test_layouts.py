@@ -200,3 +200,8 @@ def test_a_null_ground_truth_is_noted(convert):
 def test_a_misspelt_expectation_is_not_left_unchecked(tmp_path):
     (path := tmp_path / "a.examples.jsonl").write_text('{"solution_str": "a", "expected_score": 1}')
     assert "write expected" in read_examples(path)[0].problem
+
+
+def test_a_gap_in_a_printed_array_is_one_failed_answer(convert):
+    rows, _ = convert({"responses": "['4' None '5']"})
+    assert [isinstance(row, InvalidRow) for row in rows] == [False, True, False]
