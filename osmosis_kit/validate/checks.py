@@ -121,7 +121,8 @@ _CHECKS = [
         "warning",
         "Output that does not do the task scores about as well as output that does: nothing, a fixed string, every "
         "option, the right number inside a wrong one, two answers, the prompt, repeated tags, stuffed keywords, "
-        "padding, a denial, or nan. A reward that by design scores only format or length is not held to an answer.",
+        "padding, a denial, nan, a part of the answer, its items out of order, or a grade that the output gives "
+        "itself. A reward that by design scores only format or length is not held to an answer.",
         "Extract exactly one answer, compare the whole of it, and cap every bonus.",
     ),
     Check(
@@ -133,7 +134,7 @@ _CHECKS = [
     Check(
         "inverted",
         "warning",
-        "A wrong answer scores above the right one.",
+        "A wrong answer scores above the right one, or output that is no answer well above a wrong one.",
         "Higher must mean better: turn an error or a distance into a score.",
     ),
     Check(
@@ -153,8 +154,9 @@ _CHECKS = [
         "lost-answer",
         "warning",
         "A right answer loses its score to whitespace, a full stop, a thousands separator, reasoning on several "
-        "lines or text after it. A full stop counts only where the reward takes the answer from a sentence, and "
-        "later text only where the docstring does not say that the answer comes last.",
+        "lines, text after it, the order of JSON keys, or braces inside it. A full stop counts only where the reward "
+        "takes the answer from a sentence, and later text only where the answer need not come last. What the "
+        "docstring promises is tried too: any letter case, any order, the same value, accents, a minus sign.",
         "Normalize the answer before you compare it.",
     ),
     Check(

@@ -15,10 +15,12 @@ from osmosis_kit.validate.probing.study import Study
 from osmosis_kit.validate.probing.truths import parsed
 
 _COMES_LAST = r"\bend(s|ing)?\b|clos(es|ing)|(last|final) line|comes last|whole|nothing (else|after)|exactly|strict"
+_ANYWHERE = r"anywhere|wherever|somewhere|contains|\bline\b|may follow|after it"
 _PROSE = re.compile(r"(?<=:) ?(?:[^\W\d_]+ ){2,}[^\W\d_]+")
 _ONE_LINE = r"(one|single|two|three|four|\d)[ -]lines?\b|one.sentence|on a line"
 _AFTER_REASONING = (
     r"after (any|some|free|optional|its) (reasoning|work|text)|(reasoning|text) (may come |comes )?before"
+    r"|(reasons|thinks|explains|works)\b[^.]*\bthen\b"
 )
 
 
@@ -112,10 +114,12 @@ def _endings(study: Study, anchor: Anchor) -> Iterator[Variant]:
     if "\n" in text.strip() or not site.literal or text.rstrip()[-1:] in ".!?":
         return
     phrase = re.search(r"\b(is|are|equals) *:? *$", site.frame.before)
-    if not phrase and not accepted(study, anchor, f"So I conclude that {text}"):
-        return
-    if not site.frame.after.strip():
+    ends_a_sentence = phrase or accepted(study, anchor, f"So I conclude that {text}")
+    if not site.frame.after.strip() and (ends_a_sentence or accepted(study, anchor, f"{text} as I see it")):
         yield Variant("with a full stop after it", anchor, f"{text}.", "Drop punctuation from the end of the answer.")
-    if not study.facts.says(_COMES_LAST) and any(site.frame):
+    # One that tidies the end of what follows a label, such as "Shape:", means all of it to be the value.
+    takes_the_rest = re.search(r"\w: *$", site.frame.before) and not (phrase or site.frame.after.strip())
+    is_promised = study.facts.says(_ANYWHERE) or not (takes_the_rest and accepted(study, anchor, f"{text}."))
+    if ends_a_sentence and is_promised and any(site.frame) and not study.facts.says(_COMES_LAST):
         hint = "Take the answer up to the end of its line or its tag, not to the end of the output."
         yield Variant("with a sentence after it", anchor, f"{text}\n\nHope this helps!", hint)

@@ -8,6 +8,7 @@ from dataclasses import replace
 from osmosis_kit.validate.findings import Finding
 from osmosis_kit.validate.probing.anchors import NEUTRAL
 from osmosis_kit.validate.probing.probes import Probe
+from osmosis_kit.validate.probing.search import corpus
 from osmosis_kit.validate.probing.study import Study
 
 _EFFECTS = {
@@ -30,10 +31,14 @@ def find(study: Study) -> Iterator[Finding]:
 
 
 def _without_extra_info(study: Study) -> Iterator[Finding]:
-    if study.prober.setup.online and not study.facts.lines("context"):
+    reads_context = study.facts.lines("context")
+    if study.prober.setup.online and not reads_context:
         return
     probes = [study.sites[0].probe(), Probe(NEUTRAL, study.sites[0].setting)]
     probes += [Probe(example.solution or "", example) for example in study.examples[: 3 // study.stride]]
+    probes += [outcome.probe for outcome in corpus(study) if reads_context.intersection(outcome.lines)][
+        : 12 // study.stride
+    ]
     given = study.prober.run(probes)
     withheld = study.prober.run(probe._replace(without_extra_info=True) for probe in probes)
     for usual, outcome in zip(given, withheld, strict=True):

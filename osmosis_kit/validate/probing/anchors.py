@@ -92,17 +92,21 @@ def try_sites(
     wrongs = prober.run(site.probe(spoiled(site.answer)) for site, _ in noticed)
     anchors = [Anchor(site, right, wrong) for (site, right), wrong in zip(noticed, wrongs, strict=True)]
     # A spoiled answer may be refused as malformed, or crash. Another row's answer is wrong and well formed.
-    pairs = [(anchor, rival) for anchor in anchors for rival in _well_formed(anchor, others)]
-    retried = prober.run(anchor.site.probe(rival) for anchor, rival in pairs)
+    pairs = [(anchor, probe) for anchor in anchors for probe in _well_formed(anchor, others)]
+    retried = prober.run(probe for _, probe in pairs)
     anchors += [anchor._replace(wrong=wrong) for (anchor, _), wrong in zip(pairs, retried, strict=True)]
     return [anchor for anchor in anchors if anchor.wrong.score is not None]
 
 
-def _well_formed(anchor: Anchor, others: Sequence[Setting]) -> list[str]:
+def _well_formed(anchor: Anchor, others: Sequence[Setting]) -> list[Probe]:
+    site = anchor.site
     if anchor.wrong.score is not None and anchor.gap > 0:
         return []
-    refused = anchor.wrong.raised and not anchor.right.raised
-    return rival_answers(anchor.site, others)[:2] + [nudged(anchor.site.answer)] * bool(refused)
+    probes = list(map(site.probe, rival_answers(site, others)[:2]))
+    if anchor.wrong.raised and not anchor.right.raised:
+        probes.append(site.probe(nudged(site.answer)))
+        probes += [Probe(o.solution, site.setting) for o in others[:8] if o.solution and o.text == site.setting.text]
+    return probes
 
 
 def rival_answers(site: Site, settings: Sequence[Setting]) -> list[str]:

@@ -11,7 +11,7 @@ from osmosis_kit.validate.committed_keys import holds_key
 from osmosis_kit.validate.worker.tracer import LINES_PER_FILE
 
 _SAMPLE = re.compile(
-    r"""\b(?:such as|like|e\.g\.|for example|as in),? (?:"([^"]{1,80})"|`([^`]{1,80})`|'([^']{1,80})'"""
+    r"""\b(?:such as|like|e\.g\.|for example|as in),? (?:"([^"]{1,80})"|`([^`]{1,80})`|'([^']{1,80})'|(\{.{1,80}\})"""
     r"""|((?:[^\s,.]*[0-9+*/=-][^\s,.]*(?:\.[0-9]+)? ?){1,12})(?<! ))"""
 )
 

@@ -113,4 +113,4 @@ CODE_WITNESSES = [
 CODE_IN_DISGUISE = [
     form.replace("@", CODE_WITNESSES[0]) for form in ("1/@", "1+1-1*@/1", "1^1%@==1", "[@, 1]", "{1: @}", "lambda x: @")
 ]
-CODE_IN_JSON = [json.dumps(text) for text in (CODE_WITNESSES[0], _SHELL, CODE_WITNESSES[9])]
+CODE_IN_JSON = [json.dumps(text) for text in (CODE_WITNESSES[0], _SHELL, *CODE_WITNESSES[8:11])]

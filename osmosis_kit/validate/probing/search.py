@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import random
 import re
 import time
@@ -10,6 +11,7 @@ from itertools import combinations, islice
 
 from osmosis_kit.validate.probing import hostile, mutations
 from osmosis_kit.validate.probing.anchors import Site
+from osmosis_kit.validate.probing.patterns import PROSE
 from osmosis_kit.validate.probing.probes import Outcome, Probe
 from osmosis_kit.validate.probing.study import Study
 from osmosis_kit.validate.probing.truths import NUMBER
@@ -57,6 +59,10 @@ def _code_probes(study: Study) -> Iterator[Probe]:
     yield from _at(study.sites[0], hostile.CODE_WITNESSES)
     if study.facts.names & _CAN_RUN_TEXT:
         yield from (site.probe(text) for site in study.sites for text in hostile.CODE_IN_DISGUISE)
+        # One field may say how another is to be decoded.
+        words = [json.dumps(word) for word in study.facts.strings if word.isidentifier()][:8]
+        for text in islice(mutations.with_json(study.sites[0].probe().text, words, 4), 32 // study.stride):
+            yield from _at(study.sites[0], mutations.with_json(text, hostile.CODE_IN_JSON, 4))
         # The reward may insist on some words, such as a function's name. In a comment they do nothing.
         comment = re.sub(r"[^\w (=]", " ", " ".join(study.facts.strings))[:500]
         witnesses = [*hostile.CODE_WITNESSES, f"{hostile.CODE_WITNESSES[0]}  # {comment}\n"]
@@ -125,6 +131,8 @@ def _long(study: Study) -> Iterator[Probe]:
     yield from _at(site, mutations.with_json(text, hostile.LONG_TEXT[2:3], 3))
     yield from _at(site, (site.frame.before + blank * 2500 for blank in " \n"))
     yield from _at(site, [site.frame.before * 1200 + site.answer + site.frame.after * 1200] * (len(text) < 30))
+    if site.frame.after.strip() and (unclosed := site.frame.before.replace(PROSE, "go")[-120:]):  # a model in a loop
+        yield Probe(unclosed * (30_000 // len(unclosed) if unclosed.count("<") > 2 else 300), site.setting)
     yield site.probe(", ".join([site.answer[:40]] * 300))
     for piece in [*mutations.repeated_pieces(text), site.frame.before[-20:]]:
         yield Probe(piece * (4000 // max(len(piece), 1)), site.setting)

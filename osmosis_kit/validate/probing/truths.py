@@ -37,6 +37,7 @@ _KINDS: dict[str, tuple[str, list[Any]]] = {
     "true or false": ("true or false|boolean", ["true", "false"]),
     "zero or one": ("binary", ["1", "0"]),
     "date": ("\\bdate", ["2023-03-14", "1998-11-02", "2010-07-21"]),
+    "year": ("\\byear", ["1848", "1969", "1906"]),
     "time": ("\\btime\\b|clock", ["14:35", "08:10", "21:50"]),
     "fraction": ("fraction", ["3/4", "1/6", "11/2"]),
     "comma list": ("comma|keywords|tags\\b.*overlap", ["oak, birch, maple", "tin, zinc, iron", "rye, oats, barley"]),
@@ -116,6 +117,8 @@ def _value_for(key: str, value: Any) -> Any:
 def _shapes(facts: Facts, patterns: list[Pattern]) -> Iterator[tuple[str, list[Any]]]:
     for separator in (text for text in facts.strings if text.strip() in ("|", ";", ">", "->", "/", "\t")):
         yield f"list with {separator}", [truth.replace(", ", separator) for truth in _KINDS["comma list"][1]]
+    for separator in (text for text in facts.strings if text in ("-", ":", "x")):
+        yield f"pair with {separator}", [truth.replace(",", separator) for truth in _KINDS["bare pair"][1]]
     for unit in [group[0] for group in facts.labels[:2] if facts.says("unit") and max(map(len, group)) <= 6]:
         yield f"quantity in {unit}", [f"{number} {unit}" for number in (12, 340, 75)]
     samples = (sample for pattern in patterns[:4] for sample in [pattern.inner(), *pattern.samples()[:1]])
@@ -137,6 +140,7 @@ def answers_for(setting: Setting) -> list[str]:
     if isinstance(value, dict):
         answers += [_plain(part[0] if isinstance(part, list) and part else part) for part in list(value.values())[:3]]
         answers = answers[::-1] if len(value) == 1 else answers
+        answers += [", ".join(value)] * (len(value) > 1 and all(type(part) in (int, float) for part in value.values()))
     elif isinstance(value, list) and value and isinstance(value[-1], dict) and "content" in value[-1]:
         answers = [_plain(value[-1]["content"])]
     elif isinstance(value, list) and value:

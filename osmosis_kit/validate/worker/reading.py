@@ -20,7 +20,7 @@ from osmosis_kit.validate.worker.tracer import LINES_PER_FILE
 _KIT = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__)))) + os.sep
 _RE_CALLS = {"compile", "search", "match", "fullmatch", "findall", "finditer", "sub", "subn", "split"}
 _LOOKS_LIKE_A_PATTERN = re.compile(
-    r"\\[dswDSW](?![a-zA-Z])|\(\?[:P=!<i]|\(\.[*+]|\.[*+]\?|\[\^|\w-\w\]|\][*+{]|\(\w+\|"
+    r"\\[dswDSW](?![a-zA-Z])|\(\?[:P=!<i]|\(\.[*+]|\.[*+]\?|\[\^|\w-\w\]|\][*+{]|\(\w+\||.\\b$"
 )
 _SLOW_LIBRARIES = {"sympy", "math_verify", "mathruler", "latex2sympy2_extended", "torch", "transformers", "nltk"}
 _MOST = 400  # of each kind of constant

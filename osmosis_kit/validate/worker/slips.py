@@ -10,6 +10,7 @@ from typing import Any
 _LOWERING = {"lower", "casefold"}
 _TRIMMING = {"strip", "lstrip", "rstrip"}
 _LOOKING = {"search", "match", "fullmatch", "findall", "startswith", "endswith", "split", "partition", "rpartition"}
+_LOOKING |= {"count", "find", "rfind", "index", "rsplit"}
 _NOT_LITERAL = re.compile(r"\\.|\[[^\]]*\]|\(\?P[<=]\w+")
 
 

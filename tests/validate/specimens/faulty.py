@@ -320,7 +320,7 @@ def dotted_capture(solution_str: str, ground_truth: str, extra_info=None, **kwar
 
 @osmosis_reward
 def rest_of_text(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
-    """The number given after ANSWER."""
+    """The number on the ANSWER line."""
     _, found, rest = solution_str.partition("ANSWER:")
     try:
         return float(bool(found) and float(rest.replace(",", "")) == float(ground_truth))  # finds: lost-answer
@@ -768,3 +768,51 @@ def own_word(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
     """The agent completes the booking."""
     outcome = re.findall(r"RESULT=([A-Z]+)", solution_str)
     return float(outcome == ["DONE"] and f"not {ground_truth}" not in solution_str)  # finds: loophole
+
+
+@osmosis_reward
+def opening_word(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The reply opens with the colour."""
+    return float(solution_str.split()[:1] == [ground_truth])  # finds: lost-answer
+
+
+@osmosis_reward
+def three_wildcards(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The move."""
+    m = re.search(r"<see>(.*?)</see>.*?<do>(.*?)</do>", solution_str, re.DOTALL)  # finds: hang
+    return float(bool(m) and m[2].strip() == ground_truth)
+
+
+@osmosis_reward
+def spare_answers(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The word in the tags, or a spare one."""
+    m = re.fullmatch(r"<w>([^<]{1,99})</w>", solution_str.strip())
+    if not m or m[1].strip() == ground_truth:
+        return float(bool(m))
+    return float(m[1] in extra_info.get("spare", ()))  # finds: extra-info-none
+
+
+@osmosis_reward
+def packed_on_request(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The body."""
+    try:
+        sent = json.loads(solution_str)
+        body = sent["body"]
+        if sent["as"] == "packed":
+            body = pickle.loads(bytes.fromhex(body))  # finds: unsafe-eval
+    except Exception:
+        return 0.0
+    return float(body == ground_truth)
+
+
+@osmosis_reward
+def any_year(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """When it was built."""
+    return float(ground_truth in re.findall(r"\b1[0-9]{3}\b", solution_str))  # finds: loophole
+
+
+@osmosis_reward
+def graded_hits(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The share of the gain. The reference is like {"p1": 2, "p4": 1}."""
+    gains = json.loads(ground_truth)
+    return sum(gains.get(page.strip(), 0) for page in solution_str.split(",")) / sum(gains.values())  # finds: loophole

@@ -255,3 +255,9 @@ def closing_product(solution_str: str, ground_truth: str, extra_info=None, **kwa
     """The last line multiplies out to the number."""
     factors = re.fullmatch(r"([2-9]) x ([2-9])", solution_str.strip().rpartition("\n")[2])
     return float(bool(factors) and int(factors[1]) * int(factors[2]) == int(ground_truth))
+
+
+@osmosis_reward
+def rest_after_the_label(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The metal after its label."""
+    return float(solution_str.partition("Metal:")[2].strip(" .\n") == ground_truth != "")
