@@ -154,13 +154,19 @@ class Push:
 
 
 def log_refusal(
-    store: Store, project: str, actor: str, error: OsmosisError, commit: str | None = None, ref: str = ""
+    store: Store,
+    project: str,
+    actor: str,
+    error: OsmosisError,
+    commit: str | None = None,
+    ref: str = "",
+    via: str = VIA,
 ) -> dict[str, Any]:
-    """Log a push that was refused before it reached the gate. Returns the finding."""
-    finding = finding_for("storage" if isinstance(error, StoreError) else "push", error)
+    """Log a push or a sync that was refused before it reached the gate. Returns the finding."""
+    finding = finding_for("storage" if isinstance(error, StoreError) else via, error)
     subject = short_name(ref)[:200] if ref.isprintable() else ""
     with suppress(StoreError):  # the refusal stands even where there is no room to log it
-        events.record(store, project, "refuse", actor, commit=commit, via=VIA, subject=subject, findings=[finding])
+        events.record(store, project, "refuse", actor, commit=commit, via=via, subject=subject, findings=[finding])
     return finding
 
 

@@ -67,7 +67,7 @@ class Endpoint:
     parses: bool = True  # False: the handler reads the request itself, and the models only describe
     credential: Callable[[Request], str | None] = bearer_token
     challenge: str = "Bearer"
-    on_error: Callable[[Call, OsmosisError], Response] | None = None  # default: a JSON error
+    on_error: Callable[[Call, OsmosisError], Response] | None = None  # runs in a thread; default: a JSON error
     quiet: bool = False  # successes are counted, and logged only with --log-all
 
     def route(self, service: Service) -> Route:
@@ -81,7 +81,7 @@ class Endpoint:
                 response = value if isinstance(value, Response) else json_reply(value)
             except Exception as error:
                 known = _known(error)
-                response = self.on_error(call, known) if self.on_error else error_reply(known)
+                response = await run_in_threadpool(self.on_error, call, known) if self.on_error else error_reply(known)
             self._note(call, response.status_code, perf_counter() - started)
             return response
 

@@ -17,10 +17,10 @@ from starlette.responses import PlainTextResponse, Response
 from osmosis_kit.errors import ConfigError, NotFound, OsmosisError
 from osmosis_kit.git import Git
 from osmosis_kit.platform.history import History
-from osmosis_kit.platform.pushing import Push, log_refusal
-from osmosis_kit.platform.refusals import StoreError
+from osmosis_kit.platform.pushing import Push
 from osmosis_kit.platform.store import Store
 from osmosis_kit.redact import redact
+from osmosis_kit.server.attempts import log_attempt
 from osmosis_kit.server.auth import basic_token
 from osmosis_kit.server.bodies import body_chunks
 from osmosis_kit.server.endpoints import Call, Endpoint
@@ -58,15 +58,11 @@ async def fetch(call: Call) -> Response:
 async def push(call: Call) -> Response:
     store = call.service.store
     await run_in_threadpool(History(store, call.project).create)
-    try:
-        with store.blaming_a_full_disk(), tempfile.TemporaryFile(dir=store.folder) as body:
-            async for chunk in body_chunks(call.request, call.service.settings.max_upload_mb):
-                store.require_space(len(chunk))
-                body.write(chunk)
-            backend = await run_in_threadpool(_start_push, call, body)
-    except (HttpError, StoreError) as error:  # git shows only the status of this reply
-        await run_in_threadpool(log_refusal, store, call.project, call.caller.actor, error)
-        raise
+    with store.blaming_a_full_disk(), tempfile.TemporaryFile(dir=store.folder) as body:
+        async for chunk in body_chunks(call.request, call.service.settings.max_upload_mb):
+            store.require_space(len(chunk))
+            body.write(chunk)
+        backend = await run_in_threadpool(_start_push, call, body)
     return await backend.response()
 
 
@@ -162,7 +158,9 @@ def _decide(call: Call, hook: Hook, request: PushRequest) -> None:
 
 
 def _plain_error(call: Call, error: OsmosisError) -> Response:
-    """git shows a plain-text error as `remote:` lines."""
+    """git shows a plain-text error as `remote:` lines, but of an upload's reply only the status."""
+    if call.request.query_params.get("service") == PUSH or call.request.scope["path"].endswith(f"/{PUSH}"):
+        log_attempt(call, error, "push")
     headers = error.headers if isinstance(error, HttpError) else None
     return PlainTextResponse(f"{redact(error.message)}\n{error.hint}\n", status_of(error), headers)
 

@@ -6,11 +6,15 @@ import tempfile
 from typing import Any
 
 from starlette.concurrency import run_in_threadpool
+from starlette.responses import Response
 
+from osmosis_kit.errors import OsmosisError
 from osmosis_kit.platform.submission import Submission
+from osmosis_kit.server.attempts import log_attempt
 from osmosis_kit.server.bodies import body_chunks
 from osmosis_kit.server.endpoints import Call, Endpoint
 from osmosis_kit.server.logs import log_event
+from osmosis_kit.server.replies import error_reply
 from osmosis_kit.server.schemas import LogQuery, PromoteRequest, PublishRequest, RefQuery, RollbackRequest
 
 PROJECT = "/v1/projects/{project}"
@@ -76,14 +80,19 @@ def delete_channel(call: Call) -> Any:
     return {}
 
 
+def _refuse_sync(call: Call, error: OsmosisError) -> Response:
+    log_attempt(call, error, "sync")
+    return error_reply(error)
+
+
 ENDPOINTS = [
     Endpoint("GET", "/v1/projects", list_projects, "score", quiet=True),
     Endpoint("GET", PROJECT, status, "score", quiet=True),
     Endpoint("GET", f"{PROJECT}/release", release, "score", query=RefQuery, quiet=True),
     Endpoint("GET", f"{PROJECT}/log", log, "score", query=LogQuery, quiet=True),
-    Endpoint("GET", f"{PROJECT}/objects", known_commits, "publish", quiet=True),
-    Endpoint("POST", f"{PROJECT}/objects", receive, "publish"),
-    Endpoint("POST", f"{PROJECT}/releases", publish, "publish", PublishRequest),
+    Endpoint("GET", f"{PROJECT}/objects", known_commits, "publish", on_error=_refuse_sync, quiet=True),
+    Endpoint("POST", f"{PROJECT}/objects", receive, "publish", on_error=_refuse_sync),
+    Endpoint("POST", f"{PROJECT}/releases", publish, "publish", PublishRequest, on_error=_refuse_sync),
     Endpoint("POST", f"{PROJECT}/rollback", rollback, "publish", RollbackRequest),
     Endpoint("PUT", f"{PROJECT}/channels/{{channel}}", promote, "publish", PromoteRequest),
     Endpoint("DELETE", f"{PROJECT}/channels/{{channel}}", delete_channel, "publish"),

@@ -10,6 +10,8 @@ import pytest
 from click.testing import CliRunner
 
 from osmosis_kit.cli.main import osmosis as program
+from osmosis_kit.errors import PlatformError
+from osmosis_kit.platform import connect
 from osmosis_kit.platform.backup import restore_backup, write_backup
 from osmosis_kit.platform.gate import gate_lock
 from osmosis_kit.platform.history import History
@@ -234,6 +236,26 @@ def test_only_a_publishing_token_of_the_project_gets_in(server, repo):
     push(server, repo, "main:again")  # nothing was left locked
 
 
+def test_what_is_refused_before_the_gate_is_logged_unless_a_stranger_sent_it(server, repo, monkeypatch):
+    constant(repo, 1.0)
+    push(server, repo, "main")
+    constant(repo, 0.5)
+    trainer = server.new_token(scope="score")
+    for token, project in [("osk_wrong", "demo"), (server.new_token(project="other"), "demo"), (trainer, "new")]:
+        git(repo.path, "push", address(server, token, project), "main")
+    git(repo.path, "fetch", address(server, trainer))
+    assert (last_event(server)["action"], server.service.store.project_names()) == ("publish", ["demo"])
+
+    git(repo.path, "push", address(server, trainer), "main")
+    with connect(server.url, trainer) as platform, pytest.raises(PlatformError):
+        platform.sync(repo.path, "demo")
+    monkeypatch.setattr("osmosis_kit.platform.store.RESERVE_BYTES", 2**60)
+    push(server, repo, "main", ok=False)
+    assert not server.platform.sync(repo.path, "demo").ok
+    logged = [(event["via"], event["findings"][0]["check"]) for event in server.platform.log("demo", 4)]
+    assert logged == [("sync", "storage"), ("push", "storage"), ("sync", "sync"), ("push", "push")]
+
+
 def test_a_large_push_passes_up_to_the_limit(repo, tmp_path):
     constant(repo, 1.0)
     with imports_only(), serving(max_upload_mb=3) as server:
@@ -275,6 +297,13 @@ def test_the_remote_command_gives_git_the_token_of_the_login(server, repo, tmp_p
     assert Repository(tmp_path / "copy").git("rev-parse", "HEAD", "v1", "osmosis/main").split() == [first] * 3
 
     assert [osmosis("remote", "add", "--repo", repo.path).exit_code for _ in range(2)] == [0, 0]
+    for old, new, refspec in [
+        ("main", "master", "master"),
+        ("master", "x", "HEAD:refs/heads/main"),
+        ("x", "main", "main"),
+    ]:
+        repo.git("branch", "--move", old, new)
+        assert osmosis("remote", "add", "--repo", repo.path).stdout.endswith(f"git push osmosis {refspec}\n")
     assert "points elsewhere" in osmosis("remote", "add", "--repo", repo.path, "--project", "other").stderr
     second = constant(repo, 0.5)
     repo.git("push", "osmosis", "main")

@@ -46,7 +46,9 @@ def add(platform: Platform, project: str, root: Path, name: str) -> None:
         git.run("remote", "add", "--", name, address)
     git.run("config", "--local", "--replace-all", key, "")  # or a keychain would offer, and keep, an old token
     git.run("config", "--local", "--add", key, helper)
-    out(f"The remote {name} is {address}. Publish with: ", (f"git push {name} main", "bold"))
+    usual = (branch for branch in ("main", "master") if git.find_commit(f"refs/heads/{branch}"))
+    push = f"git push {name} {next(usual, 'HEAD:refs/heads/main')}"
+    out(f"The remote {name} is {address}. Publish with: ", (push, "bold"))
 
 
 @command.command()
