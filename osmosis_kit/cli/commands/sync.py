@@ -36,6 +36,9 @@ def command(
         err(("note:", "bold cyan"), f" sync publishes the commit, not the work tree: {files} left out ({listed})")
     with console(stderr=True).status("Validating on the platform"):
         outcome = platform.sync(root, project, live=not no_live, force=force, strict=strict)
+    if outcome.status == "published" and outcome.previous and _lacks(root, outcome.previous):
+        lost = f" this commit lacks the changes of {short(outcome.previous)}, which was live until now."
+        err(("warning:", "bold yellow"), lost, " If that was not meant, run `osmosis rollback`.")
     if output_format == "json":
         emit_json({**outcome.to_dict(), "uncommitted": uncommitted})
     else:
@@ -50,6 +53,14 @@ def _uncommitted(root: Path) -> list[str]:
     git = Git(root)
     git.commit()  # says what to do if there is none
     return [path for path in git.changed_paths() if "__pycache__" not in path.split("/")]
+
+
+def _lacks(root: Path, commit: str) -> bool:
+    """As after a sync from a clone that is behind. A shallow one cannot tell."""
+    from osmosis_kit.git import Git
+
+    git = Git(root)
+    return git.run("rev-parse", "--is-shallow-repository") != "true" and not git.is_ancestor(commit, "HEAD")
 
 
 def _report(outcome: Outcome, location: str) -> None:
