@@ -129,6 +129,8 @@ def _reward_entry(
         return {**entry, "note": "It has no rows to score: give it examples, or pass --data."}
     if was is None:
         observe(scored := Scored(name, rows, None, new.score(name, rows)))
+        if (error := next((result.error for result in scored.after if result.error), None)) and not entry["note"]:
+            entry["note"] = redact(f"The first row that fails does so with {error}")
         return {**entry, **first_scores(rows, scored.after, pass_mark(now.range))}
     before, after = old.score(name, rows), new.score(name, rows)
     observe(Scored(name, rows, before, after))

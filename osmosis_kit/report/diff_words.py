@@ -101,7 +101,7 @@ def movement(row: Data) -> str:
     absent = ("failed", "skipped") if row["change"] == "no_longer_failing" else ("skipped", "skipped")
     absent = ("skipped", "failed") if row["change"] == "newly_failing" else absent
     scores = (row["before"], row["after"])
-    words = [word if score is None else f"{score:.6g}" for score, word in zip(scores, absent, strict=True)]
+    words = [word if score is None else f"{score + 0.0:.6g}" for score, word in zip(scores, absent, strict=True)]
     label = {True: ", labelled right", False: ", labelled wrong"}.get(row.get("label") == 1, "")
     return " → ".join(map(repr, scores) if words[0] == words[1] else words) + (label if "label" in row else "")
 
@@ -124,7 +124,7 @@ def group_lines(reward: Data, most: int = 3) -> Iterator[tuple[str, str]]:
     for group in (reward["groups"] or {}).get("changed", [])[:most]:
         name = f"of {row_name(group['rows'][0])}" if group["group"] is None else str(group["group"])
         more = " ..." if len(group["rows"]) > 8 else ""
-        sides = (" ".join(f"{row[side]:.3g}" for row in group["rows"][:8]) + more for side in ("before", "after"))
+        sides = (" ".join(f"{row[side] + 0.0:.3g}" for row in group["rows"][:8]) + more for side in ("before", "after"))
         yield _line(name, 60, 20), f"{_GROUP_CHANGES[group['change']]}: [{'] → ['.join(sides)}]"
 
 

@@ -151,6 +151,15 @@ def test_the_command_names_rows_findings_and_thresholds(repo):
     for part in ("1 of 3 rows changed", "agreement 100.00% → 66.67%", "comma  1 → 0, labelled right", "1,000"):
         assert part in text.stdout
     assert "no commit is called 'mian'" in repo.osmosis("diff", "mian", status=2).stderr
+    assert "Give rows with --data" in repo.osmosis("diff", "main", "rows.jsonl", status=2).stderr
+
+
+def test_a_negated_zero_reads_as_zero(repo):
+    repo.reward("answer", EXACT)
+    repo.commit()
+    repo.reward("answer", EXACT.replace("return ", "return -"))
+    rows = [{**row, "group": "g"} for row in ROWS]
+    assert "[0 0 1] → [0 0 -1]" in diff_markdown(diff(repo.path, rows)).replace("\\", "")
 
 
 def test_a_helpers_change_shows_in_the_findings_of_the_reward_that_uses_it(repo):
@@ -160,3 +169,10 @@ def test_a_helpers_change_shows_in_the_findings_of_the_reward_that_uses_it(repo)
     repo.write("helper.py", "def check(text): return text")
     findings = diff(repo.path, findings=True)["rewards"][0]["findings"]
     assert findings["gained"] == [] and [finding["check"] for finding in findings["lost"]] == ["crash"]
+
+
+def test_a_new_reward_says_why_its_rows_fail(repo):
+    repo.reward("answer", EXACT)
+    repo.commit()
+    repo.reward("fresh", "return extra_info['level']")
+    assert "KeyError: 'level'" in diff_markdown(diff(repo.path, names=["fresh"]))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -76,6 +77,10 @@ def _ends(root: Path, base: str, head: str | None) -> tuple[str, str | None]:
     from osmosis_kit.errors import GitError
     from osmosis_kit.git import Git
 
+    for end in filter(None, (base, head)):
+        if os.path.isfile(end) and not Git(root).find_commit(end):
+            hint = "BASE and HEAD are commits. Give rows with --data, and choose a reward with --reward."
+            raise GitError(f"{end} is a file, not a commit", hint=hint)
     if head is not None or ".." not in base:
         return base, head
     left, dots, right = base.partition("..." if "..." in base else "..")
