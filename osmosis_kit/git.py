@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from osmosis_kit.errors import GitError
+from osmosis_kit.errors import GitError, did_you_mean
 from osmosis_kit.redact import redact
 
 # A hook inherits these from the repository that runs it; they must not steer a call on another.
@@ -94,6 +94,8 @@ class Git:
             raise GitError("the repository has no commit yet", path=self.path, hint="Commit your rewards first.")
         shallow = self.ask("rev-parse", "--is-shallow-repository") == "true"
         hint = "This clone is shallow: run `git fetch --unshallow`." if shallow else "See `git log --oneline --all`."
+        names = self.run("for-each-ref", "--count=1000", "--format=%(refname:short)").splitlines()
+        hint = f"{did_you_mean(ref[:200], names)} {hint}".strip()
         raise GitError(f"no commit is called {ref!r}", path=self.path, hint=hint)
 
     def is_ancestor(self, earlier: str, later: str) -> bool:

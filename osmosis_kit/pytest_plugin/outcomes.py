@@ -8,6 +8,7 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
 _USAGE, _NO_TESTS = 4, 5
 _MOST_CHARACTERS = 4000
+_IMPORT_FRAME = re.compile(r"^(?:.*/(?:_pytest|importlib)/.*|<frozen importlib.*): in \w+\n(?: .*\n)*", re.MULTILINE)
 
 
 class OutcomeLog:
@@ -49,7 +51,8 @@ class OutcomeLog:
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if not report.passed:
-            self._write(**self._place(report.nodeid, None), outcome=report.outcome, message=report.longreprtext)
+            message = _IMPORT_FRAME.sub("", report.longreprtext)
+            self._write(**self._place(report.nodeid, None), outcome=report.outcome, message=message)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if report.when == "call" or not report.passed:

@@ -24,7 +24,8 @@ from osmosis_kit.validate.probing.probes import Outcome, Probe, Setting
 from osmosis_kit.validate.probing.search import search
 from osmosis_kit.validate.probing.study import Study
 
-_ALLOW = "Pass --allow-judges to make paid calls, or record its replies with `osmosis test --record`."
+_ALLOW = "`osmosis validate --allow-judges` makes paid calls, and `osmosis test --record` keeps the replies."
+_ALLOW_MORE = "Its examples were scored. `osmosis validate --allow-judges` probes it with paid calls."
 
 
 def inspect_reward(
@@ -109,9 +110,7 @@ def _not_run(study: Study, has_errors: bool, replayed: bool) -> Iterator[Finding
         elif not study.prober.setup.online:
             keyless = any("no API key" in (outcome.judge or "") or study.lacks_key(outcome) for outcome in stopped)
             message = "its judge was not called" + " (no API key)" * keyless
-            hint = (
-                _ALLOW if not replayed else "Its examples were scored. Pass --allow-judges to probe it with paid calls."
-            )
+            hint = _ALLOW_MORE if replayed else _ALLOW
             yield study.note(f"{message}: the code before the call was probed, but not the scores", hint)
     elif study.prober.exhausted and not has_errors:
         slowest = max(history, key=lambda outcome: outcome.seconds)

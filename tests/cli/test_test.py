@@ -64,6 +64,13 @@ def test_a_test_that_hangs_or_dies_is_named(repo, source, line, words):
     assert words in last["message"]
 
 
+def test_a_syntax_error_is_shown_without_pytests_own_frames(repo):
+    repo.write("reward_fn/half.py", "def (")
+    repo.write("tests/test_it.py", "import reward_fn.half")
+    message = run_tests(repo.path, timeout=30)["cases"][-1]["message"]
+    assert message.startswith("tests/test_it.py:1: in <module>") and "SyntaxError" in message
+
+
 def test_a_repository_with_no_rewards_fails(repo):
     assert json.loads(repo.osmosis("test", "--format", "json", status=1).stdout)["ok"] is False
 

@@ -150,7 +150,7 @@ def test_the_command_names_rows_findings_and_thresholds(repo):
     text = repo.osmosis("diff", "main", "--data", "-", "--max-changed=1", "--no-findings", stdin=lines(ROWS), status=0)
     for part in ("1 of 3 rows changed", "agreement 100.00% → 66.67%", "comma  1 → 0, labelled right", "1,000"):
         assert part in text.stdout
-    assert "no commit is called 'mian'" in repo.osmosis("diff", "mian", status=2).stderr
+    assert "no commit is called 'mian'\n  Did you mean main?" in repo.osmosis("diff", "mian", status=2).stderr
     assert "Give rows with --data" in repo.osmosis("diff", "main", "rows.jsonl", status=2).stderr
 
 
