@@ -39,36 +39,39 @@ _SHARED = {
         ),
         "es": (
             "el la los las de del que y en un una es por con para no se su al lo como más pero muy son está",
-            "[ñ]|ción$",
+            "[ñáéíóú]|mientos?$|ciones$|dad$",
         ),
-        "pt": ("o a os as de do da dos das que e em um uma é não para com por se na no mais você são ao", "[ãõ]"),
+        "pt": (
+            "o a os as de do da dos das que e em um uma é não para com por se na no mais você são ao",
+            "[ãõçáâéêíóú]",
+        ),
         "fr": (
             "le la les de des du un une et est que qui en dans pour pas ce il je vous nous sur au avec sont l d",
-            "[êœû]|eux$",
+            "[àâçèéêîœû]|eux$",
         ),
         "de": (
             "der die das und ist nicht ein eine zu den von mit sich auf für ich sie es dem in im auch wir sind",
-            "ß|ung$|sch[^o]",
+            "[äöüß]|ung$|sch[^o]",
         ),
         "it": (
             "il lo la gli le di del della che e è un una per non con in si sono più anche nel ma come al i a "
             "sul sulla nella alla dei delle senza tra",
-            "zion[ei]$|[òì]$|(?:tt|ll|cc|zz|gli|nn)[aeio]$|[ae]n[dt]o$|ano$",
+            "zion[ei]$|[àéìòù]$|(?:tt|ll|cc|zz|gli|nn)[aeio]$|[ae]n[dt]o$|ano$",
         ),
         "nl": ("de het een en van is dat niet in op te zijn voor met ik je ook aan er maar wordt", "ij"),
-        "pl": ("i w z na nie się jest to że do jak ale po co tak dla od są przez", "[ąęłńśźż]"),
-        "vi": ("và của là có không một những các được trong cho với người này tôi bạn", "[ơưđạ-ỹ]"),
+        "pl": ("i w z na nie się jest to że do jak ale po co tak dla od są przez", "[ąćęłńóśźż]"),
+        "vi": ("và của là có không một những các được trong cho với người này tôi bạn", "[àáâãêìíòóôùúăơưđạ-ỹ]"),
         "sw": (
             "na ya wa kwa ni za katika la kuwa cha hii kama yake sana lakini kwamba vya au ili hiyo",
             "^(?:mw|kw|ny)[aeiou]|^(?:[au]|ni|tu|wa)na...|^ku...*a$|^m[tk]",
         ),
         "fi": (
             "ja on ei se että oli hän mutta kun ovat myös niin tai joka kuin ole tämä voi",
-            "ää|yy|ssä$|llä$|inen$|ksi$|[aeio]{2}n$",
+            "[äö]|yy|inen$|ksi$|[aeio]{2}n$",
         ),
         "id": ("yang dan di ini itu dengan untuk tidak dari dalam akan pada adalah saya ke juga", "nya$|^meng"),
-        "tr": ("ve bir bu için ile çok da de daha olarak gibi ne ama değil", "[ğış]"),
-        "sv": ("och att det som en är på av för med inte den till har jag ett i", "å"),
+        "tr": ("ve bir bu için ile çok da de daha olarak gibi ne ama değil", "[çğıöşü]"),
+        "sv": ("och att det som en är på av för med inte den till har jag ett i", "[åäö]"),
     },
     "cyrillic": {
         "ru": ("и в не на что с это как он я по но из к для его от был", "[ыэё]"),
@@ -127,16 +130,18 @@ def detect(text: str, expected: str = "en") -> str | None:
     if expected not in points:
         return best
     # A few clues among many words, as in a list of names, prove nothing.
-    rival_is_sure = points[best] >= max(3, len(found[script]) / 4) or points[best] >= 2 * points[expected] + 20
-    return best if rival_is_sure or (expected != "en" and not points[expected]) else expected
+    words, lead = found[script], points[best] - points[expected]
+    rival_is_sure = (lead > 1 and points[best] >= max(3, len(words) / 4)) or lead >= points[expected] + 20
+    may_be_english = expected == "en" and 4 * sum(not word.isascii() for word in words) < len(words)
+    return best if rival_is_sure or not (points[expected] or may_be_english) else expected
 
 
 def is_written_in(text: str, language: str) -> bool:
-    """Latin letters prove no language, so babble in them has none: one word over and over, or words run together."""
+    """A shared script proves no language, so babble in it has none: one word over and over, or words run together."""
     if detect(text, language) != language:
         return False
-    if SCRIPT_OF[language] != "latin":
+    if len(_SHARED.get(SCRIPT_OF[language], ())) < 2:
         return True
-    words = words_by_script(text)["latin"]
+    words = words_by_script(text)[SCRIPT_OF[language]]
     run_together = 2 * sum(len(word) for word in words if len(word) > _LONGEST_WORD) > sum(map(len, words))
     return not run_together and (len(words) < 50 or 2 * max(Counter(words).values()) < len(words))

@@ -4,7 +4,7 @@ from osmosis_kit import Skip
 from osmosis_kit.rewards import ifeval
 from osmosis_kit.rewards.instructions.checks import CHECKS
 from osmosis_kit.rewards.instructions.counting import count_capital_words, count_sentences
-from osmosis_kit.rewards.languages import detect
+from osmosis_kit.rewards.languages import detect, is_written_in
 
 # type -> (its arguments, a reply that keeps it, one that breaks it)
 CASES = {
@@ -61,8 +61,17 @@ def test_an_unusable_instruction_skips_the_row(name):
         ifeval("a", {"instruction_id_list": [name], "kwargs": [{"keyword": "a", "frequency": 1, "relation": "about"}]})
 
 
+def test_a_close_rival_does_not_overrule_the_wanted_language():
+    assert is_written_in("La Révolution française a duré environ 10 ans.", "fr")
+
+
+def test_babble_has_no_language_in_a_shared_script():
+    assert not is_written_in("एक " * 60, "hi")
+
+
 def test_counting():
     assert count_sentences('"Stop!" he said. J. K. Li left the U.S. in May... and came back. Why?') == 4
+    assert count_sentences('"It works (really!). Try it.\n"') == 2
     assert count_capital_words("I DON'T like A/B tests, OK") == 5
 
 

@@ -9,6 +9,8 @@ _ABBREVIATIONS = re.compile(
     r"mrs?|ms|dr|prof|st|jr|sr|vs?|inc|corp|co|ltd|gen|col|lt|sen|rep|ft|ave|jan|feb|aug|sept?|oct|nov|dec"
     r"|[ap]\.m|u\.[skn]|u\.s\.a|d\.c|n\.y|l\.a|ph\.d"
 )
+_ONLY_CLOSERS = re.compile(r"\s*[\"')\]}]*\Z")
+_SAME_ENDING = re.compile(r"[\"')\]}*]{1,5}[.?!]")  # the stop of "(really!)."
 _STARTERS = re.compile(r"(?:The|It|He|They|This|These|In|But|However|I|If|When|While|Many|Most|Some|There)\b")
 _SEPARATORS = re.compile(r"[\s;@#$%&?!*()\[\]{}<>\"“”‘’«»`]+|[,:](?!\d)|--|\.{2,}")
 _CLITIC = re.compile(r"(?i)(?<=[^' ])(?=(?:n't|'(?:s|m|d|ll|re|ve))\.?$)|(?<=^can)(?=not$)")
@@ -21,9 +23,9 @@ def count_sentences(text: str) -> int:
 
 def _ends_sentence(text: str, ending: re.Match[str]) -> bool:
     marks, following = ending[1], ending[2] or ending[3]
-    if not following:
-        return not set(text[ending.end() : ending.end() + 5]) <= set("\"')]}")
-    if marks[-1] != ".":
+    if _ONLY_CLOSERS.match(text, ending.end(1)) or _SAME_ENDING.match(text, ending.end(1)):
+        return False
+    if marks[-1] != "." or not following:
         return True
     word = re.split(r"[\s\"(\[{*]", text[max(ending.start() - 20, 0) : ending.start()])[-1].lower()
     if len(marks) > 1 or _ABBREVIATIONS.fullmatch(word):
