@@ -15,10 +15,25 @@ from osmosis_kit.markup import tagged, without_thinking
 UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
 
 # A fence may open at the end of a sentence, and close at the end of a line of code.
-_FENCE = re.compile(r"(?<!`)(`{3,9})[ \t]?([\w+#.-]{0,20})[ \t]{0,80}(?:$|(?=</))", re.MULTILINE)
+_FENCE = re.compile(
+    r"(?<!`)(`{3,9})[ \t]?([\w+#.-]{0,20})(?:(?<=\w)(?::| \w+=)[^`\s]{1,80})?[ \t]{0,80}(?:$|(?=</))", re.MULTILINE
+)
 _PYTHON = re.compile(r"py(?:thon)?[\d.]*", re.IGNORECASE)
 _DEFINED = re.compile(r"^[ \t]*(?:def|class) +(\w+)|^(\w+) *=", re.MULTILINE)
+_CODE = re.compile(r" {2}|\t|(?:def|class|import|from) \w")
 _READS_INPUT = re.compile(r"\b(?:input|stdin)\b|open\(0")
+# LeetCode's tasks, as in APPS and LiveCodeBench, take these names for granted: their starter code imports none.
+_LEETCODE = re.compile(r"^class Solution\b", re.MULTILINE)
+_LEETCODE_NAMES = """
+import bisect, collections, functools, heapq, itertools, math, operator, random, re, string, sys
+from typing import *
+from bisect import *
+from collections import *
+from functools import *
+from heapq import *
+from itertools import *
+from math import ceil, comb, factorial, floor, gcd, inf, isqrt, lcm, log, log2, sqrt
+"""
 
 
 class Starter(NamedTuple):
@@ -38,9 +53,13 @@ def parse(source: str) -> ast.Module:
 def find_program(reply: str, wanted: Collection[str]) -> str:
     """One block only, so that offering several earns nothing: the last that defines a `wanted` name or reads input."""
     text = without_thinking(reply)
-    if text == reply.strip():
-        text = reply  # a function's bare body keeps its indentation
+    before = reply[: max(reply.rfind(text), 0)].rpartition("\n")[2]
+    if before.isspace():
+        text = before + text  # a function's bare body keeps its indentation
     text = text.lstrip("\ufeff").replace("\r\n", "\n")
+    fences = list(_FENCE.finditer(text))
+    if len(fences) == 1 and not fences[0][2] and _CODE.match(text):  # the prompt opened the fence
+        return text[: fences[0].start()]
     blocks = list(_blocks(text))
     if not blocks:
         marked = [span.text for tag in ("answer", "code") for span in tagged(text, tag) if span.closed]
@@ -55,7 +74,8 @@ def complete(program: str, starter: Starter) -> tuple[str, str]:
     first = next((line for line in program.splitlines() if line.strip()), "")
     if starter.source and first[:1].isspace() and not _is_solution(program, {starter.entry_point or ""}):
         return "", f"{starter.source.rstrip()}\n{program}"
-    return starter.helpers, textwrap.dedent(program) if first[:1].isspace() else program
+    program = textwrap.dedent(program) if first[:1].isspace() else program
+    return starter.helpers or (_LEETCODE_NAMES if _LEETCODE.search(program) else ""), program
 
 
 def find_starter(prompt: Any) -> Starter:
@@ -94,8 +114,15 @@ def _blocks(text: str) -> Iterator[tuple[str, str]]:
     for fence in _FENCE.finditer(text):
         if opening is None:
             opening = fence
-        elif not fence[2] and fence[1].startswith(opening[1]):
+        elif not fence[2] and fence[1].startswith(opening[1]) and not _is_in_docstring(text, opening, fence):
             yield opening[2], text[opening.end() + 1 : fence.start()]
             opening = None
     if opening and text[opening.end() :].strip():
         yield opening[2], text[opening.end() + 1 :]
+
+
+def _is_in_docstring(text: str, opening: re.Match[str], fence: re.Match[str]) -> bool:
+    start = max(opening.end(), fence.start() - 2000)
+    quotes = text.rfind('"""', start, fence.start())
+    opens = quotes >= 0 and text[max(start, quotes - 80) : quotes].rstrip().endswith(":")
+    return opens and text[fence.start() - 1] in " \t"

@@ -15,6 +15,9 @@ GOOD, OTHER = "def f():\n    return 1", "def f():\n    return 2"
         f"Here: ```Python3\n{GOOD}```",
         f"```\n{GOOD}\n```".replace("\n", "\r\n"),
         f"```py\n{GOOD}",
+        f'```python title="f.py"\n{GOOD}\n```',
+        f"```python:f.py\n{GOOD}\n```",
+        f"{GOOD}\n```\nThe prompt opened that fence.",
         f"1. The code:\n   ```python\n   {GOOD.replace('    ', '       ')}\n   ```",
         f"```python\n{OTHER}\n```\nNo, rather:\n```python\n{GOOD}\n```",
         f"```python\n{GOOD}\n```\nUse it so:\n```python\nprint(f())\n```\nOutput:\n```\n1\n```",
@@ -26,6 +29,23 @@ GOOD, OTHER = "def f():\n    return 1", "def f():\n    return 2"
 )
 def test_the_program_is_found(reply):
     assert complete(find_program(reply, {"f"}), find_starter(None))[1].strip() == GOOD
+
+
+@pytest.mark.parametrize("reply", ["<think>So.</think>\n    return 1", "    return 1<|endoftext|>"])
+def test_a_bare_body_keeps_its_indentation(reply):
+    assert find_program(reply, {"f"}) == "    return 1"
+
+
+def test_a_fence_in_a_docstring_closes_nothing():
+    program = 'def f():\n    """Use:\n    ```\n    f()\n    ```\n    """\n'
+    assert find_program(f"```python\n{program}```", {"f"}) == program
+
+
+def test_a_solution_class_has_the_names_that_leetcode_gives():
+    names = {}
+    for source in complete("class Solution:\n    def f(self, a: List[int]): return Counter(a)", find_starter(None)):
+        exec(source, names)
+    assert names["Solution"]().f([1]) == {1: 1}
 
 
 def test_a_script_is_the_block_that_reads_input():
