@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import json
+import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 # How the families of models mark their thinking. Match them without regard to case.
@@ -23,6 +25,15 @@ _BOX_TOKENS = re.compile(r"<\|begin_of_box\|>(.{0,1000}?)<\|end_of_box\|>", re.D
 _BOX = re.compile(r"\\(?:boxed|fbox|framebox)(?![a-zA-Z])\s{0,9}(?:(\{)|([^\s${}]{1,99}))")
 _BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
 _FENCE = re.compile(r"```([\w+-]{0,20})[ \t]{0,80}\r?$", re.MULTILINE)
+# A call's name, and the start and end of each argument: Qwen3-Coder's way, and GLM's.
+_CALL_TAGS = [
+    (re.compile(name, re.DOTALL), re.compile(start), end)
+    for name, start, end in [
+        (r"<function=([^<>\s]+)>(.*)</function>", r"\s*<parameter=([^<>\n]+)>", "</parameter>"),
+        (r"([A-Za-z_][\w.-]*)(\s*<arg_key>.*|)", r"\s*<arg_key>([^<>\n]+)</arg_key>\s*<arg_value>", "</arg_value>"),
+    ]
+]
+_PYTHON_CONSTANTS = {"True": "true", "False": "false", "None": "null"}  # as chat templates print them
 
 
 class Span(NamedTuple):
@@ -32,6 +43,14 @@ class Span(NamedTuple):
     start: int
     end: int
     closed: bool = True
+
+
+class WrittenCall(NamedTuple):
+    """`text` is JSON unless the call is broken. Tags give values no type, so `spelled` keeps those as written."""
+
+    text: str
+    closed: bool
+    spelled: Mapping[str, str] = {}
 
 
 def without_thinking(reply: str) -> str:
@@ -66,10 +85,42 @@ def without_end_tokens(reply: str, others: Sequence[str] = ()) -> str:
         end -= len(tail) - len(trimmed) + len(token)
 
 
-def written_calls(reply: str) -> list[Span]:
-    """What each `<tool_call>` holds. One that the model only thought about was not made."""
-    spans = tagged(without_thinking(reply), "tool_call")
-    return [span._replace(text=next(iter(json_blocks(span.text)), span.text)) for span in spans]
+def written_calls(reply: str) -> list[WrittenCall]:
+    """Each `<tool_call>`, or else each `<function=NAME>`. One that the model only thought about was not made."""
+    text = without_thinking(reply)
+    if spans := list(tagged(text, "tool_call")):
+        return [_written_call(span.text.strip(), span.closed) for span in spans]
+    if text.startswith(("{", "[", "```")):  # a call in JSON may quote the tag
+        return []
+    parts = (piece.partition("</function>") for piece in text.split("<function=")[1:])
+    return [_written_call(f"<function={inside}{end}", bool(end)) for inside, end, _ in parts]
+
+
+def _written_call(text: str, closed: bool) -> WrittenCall:
+    for name, start, end in _CALL_TAGS:
+        if not (call := name.fullmatch(text)):
+            continue
+        *pieces, rest = call[2].split(end)
+        keys = [key for piece in pieces if (key := start.match(piece))]
+        values = [(key[1], key.string[key.end() :].removeprefix("\n").removesuffix("\n")) for key in keys]
+        if not pieces and rest.lstrip().startswith("{"):  # Llama's way
+            arguments = rest
+        elif len(keys) == len(pieces) and not rest.strip():
+            arguments = "{" + ", ".join(f"{json.dumps(key)}: {_as_json(value)}" for key, value in values) + "}"
+        else:
+            break
+        return WrittenCall(f'{{"name": {json.dumps(call[1])}, "arguments": {arguments}}}', closed, dict(values))
+    return WrittenCall(next(iter(json_blocks(text)), text), closed)
+
+
+def _as_json(value: str) -> str:
+    literal = _PYTHON_CONSTANTS.get(value.strip(), value)
+    try:
+        read = json.loads(literal, parse_int=float)
+    except (ValueError, RecursionError):
+        return json.dumps(value)
+    is_text = isinstance(read, str) or (isinstance(read, float) and not math.isfinite(read))
+    return json.dumps(value) if is_text else literal
 
 
 def tagged(text: str, name: str) -> Iterator[Span]:

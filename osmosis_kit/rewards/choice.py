@@ -25,19 +25,26 @@ from osmosis_kit.rewards.verdicts import (
     wrong,
 )
 
-_STYLE = re.compile(r"\\(?:text|math)[a-z]*|\\[][()]|[*_${}`\"。]|选项|\b(?:option|choice|letter)s?\b:?", re.IGNORECASE)
+_STYLE = re.compile(
+    r"\\(?:text|math)[a-z]*|\\[][()]|[*_${}`\"“”。]|(?<!\w)['‘]|['’](?!\w)|选项"
+    r"|\b(?:option|choice|letter)s?\b:?|^(?:most likely|likely|clearly|therefore|thus),? ",
+    re.IGNORECASE,
+)
 # Before most words, A is an article and I a pronoun.
 _LETTER = r"(?:[AI](?! (?!or\b|and\b|is\b|because\b|since\b|as\b)[a-z])|[B-HJ-Z])(?![\w'’-])|[a-z](?=\)|[.!]?$)"
 _FIRST = re.compile(rf"[\s(\[]*({_LETTER})")
-_NEXT = re.compile(rf"(?:[\s,;/&|()\[\]]|\b(?:or|and|maybe|perhaps|possibly)\b)+({_LETTER})")
+_NEXT = re.compile(rf"(?:[\s,;/&|()\[\]]|[、或和]|\b(?:or|and|maybe|perhaps|possibly)\b)+({_LETTER})")
 _OTHER = re.compile(
     r"\b(?i:or|maybe|perhaps|could (?:also )?be) +\(?([A-J])\b(?! [a-z])|\s\(?([A-J])\)|\n\s?([A-J])[.:]"
     r"|(?<=\b[A-J]) ?[-+] ?([A-J])\W{0,9}$"
 )
+# What explains a pick may name the other options, but not offer them.
+_EXPLANATION = re.compile(r"\b(?:explanation|because|since|unlike|whereas)\b", re.IGNORECASE)
 _PICKED = re.compile(
     r"\b(?i:choose|pick|select|go with|(?:option|choice) is|(?:correct|best) (?:option|choice):|it is|it's)"
-    r"\** +(?:option )?([(*_]*[A-J](?![^\W_]).{0,80})"
+    r"\** +(?:option )?([(*_]*(?:[A-J](?![^\W_])|[a-j]\)).{0,80})"
     r"|(?<!\w)(\(?[A-J]\)?) is (?:the )?(?:correct|right|best|answer)"
+    r"|(?<![不别])选择?([A-J](?![A-Za-z]).{0,80})|\bis:\s{1,9}(\*\*\(?[A-J][.):].{0,200})"
 )
 # With no marker, "B cells make antibodies" is a sentence, and picks nothing.
 _SUBJECT = re.compile(r"[A-Z] (?!(?:or|and|is|because|since|as|seems|looks|would|should|must)\b)[a-z]+ \w+ \w")
@@ -56,7 +63,7 @@ def multiple_choice(
         claims = [claim.text for claim in find_claims(text)]
     except Unreadable as error:
         return unreadable(error)
-    stated = claims or [match[1] or match[2] for match in _PICKED.finditer(text)]
+    stated = claims or [match[match.lastindex or 0] for match in _PICKED.finditer(text)]
     stated = stated or ([] if _SUBJECT.match(text) and tokens(text) not in options.values() else [text])
     picks = {pick for each in stated if (pick := _picked(each, options))}
     if not picks:
@@ -109,5 +116,8 @@ def _picked(text: str, options: dict[str, tuple[str, ...]]) -> str:
         position = match.end()
     if not letters or _DENIED.match(text, position):
         return named[0] if len(named) == 1 else ""
-    letters.update(match[match.lastindex or 0] for match in _OTHER.finditer(text, position))
+    explanation = _EXPLANATION.search(text, position)
+    for other in _OTHER.finditer(text, position):
+        if other[1] or not explanation or other.start() < explanation.start():
+            letters.add(other[other.lastindex or 0])
     return "".join(sorted(letters))

@@ -29,7 +29,11 @@ _PHRASE = re.compile(
 # A box that the prompt left to be filled in, echoed, states nothing.
 _BLANK = re.compile(r"[^\w∅∞]*|_+|\\phantom\{[^{}]*\}|\W*(?:text\W+)?(?:your |final )*answer(?: here)?\W*", re.I)
 _DISPLAY = re.compile(r"\\\[.*?\\\]|\$\$.*?\$\$", re.DOTALL)
-_SENTENCE_END = re.compile(r"(?<!\b[A-Z])(?<!\b[ap]\.m)(?<!\b(?:Mr|Ms|Mt|Dr|St|sq|vs))(?<!\bMrs)\.\s|\n|。|</")
+_SENTENCE_END = re.compile(
+    r"(?<!\b[A-Z])(?<!\b[ap]\.m)(?<!\b(?:Mr|Ms|Mt|Dr|St|sq|vs))(?<!\b(?:Mrs|Gen|Sen|Rev))(?<!\b(?:Prof|Capt))"
+    r"(?<![a-z]{2} v(?=\. [A-Z][a-z]+[.*]{0,3}(?:\n|$)))(?<!\bNo(?=\. \d))\.\s|\n|。|</"
+)
+_STEPS = re.compile(r"1\. [^\n]+\s+2\. ")
 _SUPPOSED = re.compile(r"\b(?:if|whether|suppose|assume|assuming)\b[^.,\n]*$", re.IGNORECASE)
 _CHECKED = re.compile(r"\b(?:check|verify|test)(?:ing)? (?:the|our|my|this) (?:final )?answer\**:\Z", re.IGNORECASE)
 _RETRACTION = re.compile(
@@ -112,6 +116,8 @@ def _after_phrases(text: str) -> Iterator[Span]:
         if _CHECKED.search(text[max(match.start() - 40, 0) : match.end()].rstrip("*\n ")):  # working follows
             continue
         rest = text[match.end() : min(limit, match.end() + MAX_ANSWER + 1)]
+        if "\n" in match[0] and _STEPS.match(rest):  # a numbered list follows, and 1 is no answer
+            continue
         display, stop = _DISPLAY.match(rest), _SENTENCE_END.search(rest)
         stated = display[0] if display else rest[: stop.start()] if stop else rest
         if stated.endswith("}") and stated.count("}") > stated.count("{"):  # the phrase is inside a box

@@ -14,7 +14,11 @@ from osmosis_kit.rewards.settings import check_flags, check_number, wrong_settin
 from osmosis_kit.rewards.verdicts import correct, graded, no_answer, wrong
 
 _PIECE = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\s\u3040-\u30ff\u3400-\u9fff]{1,20}")
-_NOT_PROSE = re.compile(r"```.*?```|`[^`\n]*`|\$\$?[^$\n]{1,500}\$|\\[a-zA-Z]+|</?\w+>|https?://\S+", re.DOTALL)
+_NOT_PROSE = re.compile(
+    r"```.*?```|`[^`\n]*`|\$\$[^$]{1,2000}\$\$|\$[^$\n]{1,500}\$|\\[(\[](?:[^\\]|\\[^][()]){0,2000}\\[)\]]"
+    r"|\\[a-zA-Z]+|<[/|]?\w+\|?>|https?://\S+",
+    re.DOTALL,
+)
 
 
 @osmosis_reward(range=(0, 1))
@@ -32,7 +36,7 @@ def format_tags(
     `opened` says that the chat template already wrote the first opening tag.
     """
     check_flags(opened=opened)
-    names = tag_names.split(",") if isinstance(tag_names, str) else tag_names
+    names = re.split(r", *", tag_names) if isinstance(tag_names, str) else tag_names
     if not (isinstance(names, (list, tuple)) and names and all(re.fullmatch(r"[\w-]+", str(name)) for name in names)):
         raise wrong_setting("tag_names", tag_names, "names such as think,answer")
     if not solution_str.strip():
@@ -158,4 +162,6 @@ def _question(columns: dict[str, Any]) -> str:
     if isinstance(prompt, list):
         asked = [turn.get("content") for turn in prompt if isinstance(turn, dict) and turn.get("role") == "user"]
         prompt = asked[-1] if asked else ""
+    if isinstance(prompt, list):  # a message in parts
+        prompt = " ".join(str(part.get("text") or "") for part in prompt if isinstance(part, dict))
     return prompt if isinstance(prompt, str) else ""

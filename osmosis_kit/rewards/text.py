@@ -35,7 +35,9 @@ _TOKEN = re.compile(
     r"|(?:(?<!\w)-)?\d+(?:[./]\d+)*|[\u3040-\u30ff\u3400-\u9fff]"
     r"|(?:[^\W\d_\u3040-\u30ff\u3400-\u9fff]|[\u0300-\u036f\u0900-\u0963\u0980-\u0e7f])+(?:\+\+|#)?"
 )
-_IGNORED = re.compile(r"(?<=\d),(?=\d{3}(?!\d))|['’]|\\(?:text|textbf|mathrm)\b|(?<=\b[^\W\d])\.(?=[^\W\d]\b)")
+_IGNORED = re.compile(
+    r"(?<=\d),(?=\d{3}(?!\d))|['’]|\\(?:text|textbf|mathrm)\b|(?<=\b[^\W\d])\.(?: (?=[^\W\d]\.)|(?=[^\W\d]\b))"
+)
 _ARTICLES = {"a", "an", "the"}
 _HEDGES = {"or", "not", "no", "never", "neither", "nor", "either", "maybe", "perhaps", "isnt", "wasnt", "arent"}
 

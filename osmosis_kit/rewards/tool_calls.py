@@ -14,6 +14,7 @@ from osmosis_kit.rewards.settings import check_flags
 from osmosis_kit.rewards.verdicts import Unreadable, bad_reference, correct, graded, no_answer, quoted, unreadable
 
 _CALLS_FOLLOW = re.compile(r"\[TOOL_CALLS\]|<\|python_tag\|>")  # Mistral's and Llama's
+_NAME_FIRST = re.compile(r"\s*([\w.-]+)(?:\[CALL_ID\]\w+)?\[ARGS\]")  # newer Mistral's
 _HAS_ARGUMENTS = re.compile(rf'"(?:{"|".join(ARGUMENT_KEYS)})"')
 _BESIDE_ARGUMENTS = {"name", "id", "call_id", "type", "index"}
 
@@ -21,6 +22,7 @@ _BESIDE_ARGUMENTS = {"name", "id", "call_id", "type", "index"}
 class Call(NamedTuple):
     name: str
     arguments: Mapping[str, Any]
+    spelled: Mapping[str, str] = {}  # arguments written in tags, where 007 or 42 may be text
 
 
 @osmosis_reward(range=(0, 1))
@@ -56,7 +58,7 @@ def read_calls(value: Any) -> list[Call]:
     """One call, a list of them or a message that holds them; as objects, as JSON or as `<tool_call>` text."""
     if isinstance(value, str):
         value = value.strip()
-        if not value.startswith(("{", "[")) and "<tool_call>" in value:
+        if not value.startswith(("{", "[")) and written_calls(value):
             return calls_in_text(value)
         value = load_json(value)
     value = _plain(value)
@@ -79,11 +81,15 @@ def calls_in_text(reply: str) -> list[Call]:
     """The calls in `<tool_call>` tags, or in JSON, alone or fenced. One broken call makes all unreadable."""
     if spans := written_calls(reply):
         if not all(span.closed for span in spans):
-            raise Unreadable("<tool_call> is not closed")
-        values = [load_json(span.text) for span in spans]
-        return [_call(each) for value in values for each in (value if isinstance(value, list) and value else [value])]
+            raise Unreadable("the call's tag is not closed")
+        values = [(load_json(span.text), span.spelled) for span in spans]
+        return [
+            _call(each)._replace(spelled=spelled)
+            for value, spelled in values
+            for each in (value if isinstance(value, list) and value else [value])
+        ]
     text = without_thinking(reply)
-    blocks = _CALLS_FOLLOW.split(text)[1:] or json_blocks(text) or [text]
+    blocks = [*map(_with_name_inside, _CALLS_FOLLOW.split(text)[1:])] or json_blocks(text) or [text]
     if not text.startswith(("```", "{", "[")):  # amid prose, a name alone may be anyone's
         blocks = [block for block in blocks if _HAS_ARGUMENTS.search(block)]
     named = [block for block in blocks if block.lstrip().startswith(("{", "[")) and '"name"' in block]
@@ -99,6 +105,11 @@ def match_calls(
     likeness = [[_likeness(call, wanted) for wanted in expected] for call in made]
     share = (_best_in_order if ordered else _best_first)(likeness) / max(len(made), len(expected))
     return share if partial else float(share == 1)
+
+
+def _with_name_inside(block: str) -> str:
+    name = _NAME_FIRST.match(block)
+    return f'{{"name": "{name[1]}", "arguments": {block[name.end() :]}}}' if name else block
 
 
 def _plain(value: Any) -> Any:
@@ -128,8 +139,13 @@ def _call(value: Any) -> Call:
 
 
 def _differing(call: Call, wanted: Call) -> list[str]:
-    left, right = call.arguments, wanted.arguments
-    return [key for key in {**right, **left} if not (key in left and key in right and same_json(left[key], right[key]))]
+    def same(key: str) -> bool:
+        if key not in call.arguments or key not in wanted.arguments:
+            return False
+        left, right = call.arguments[key], wanted.arguments[key]
+        return same_json(left, right) or same_json(call.spelled.get(key, left), wanted.spelled.get(key, right))
+
+    return [key for key in {**wanted.arguments, **call.arguments} if not same(key)]
 
 
 def _likeness(call: Call, wanted: Call) -> float:

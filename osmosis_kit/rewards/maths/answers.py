@@ -58,6 +58,7 @@ _SCIENTIFIC = re.compile(r"(?<![\d.^_])(\d+\.?\d*)[eE]([-+]?\d+)(?![\d.^])")
 _CLOCK = re.compile(r"0?(\d{1,2}:[0-5]\d(?::[0-5]\d)?) ?(?:([ap])\.? ?m)?|(\d{1,2}) ?([ap])\.?m", re.IGNORECASE)
 _WORDS = re.compile(r"[^\W\d_]{2,}(?:[ '-][^\W\d_]+)*")
 _MATRIX = re.compile(r"[(\[]? ?\\begin\{([pb]?matrix|smallmatrix|array)\}(?:\{[lcr| ]+\})?(.*)\\end\{\1\} ?[)\]]?")
+_SYSTEM = re.compile(r"\\begin\{(cases|aligned)\}(.*)\\end\{\1\}")
 _PART = re.compile(r"(?:^|(?<=[,;] ))(?:\([a-e]\)|[a-e][.)]) (?=[-\d\\])")
 _OPTION = re.compile(r"\(([A-E])\) ((?:(?!\bor\b|[A-E]).)+)")
 _SET_BUILDER = re.compile(r"[a-z] ?(?:∈ ?R ?)?[|:](.*)")
@@ -111,6 +112,8 @@ def _variants(text: str) -> list[str]:
     variants = [_SCIENTIFIC.sub(r"(\1*10^{\2})", joined), *variants[bool(re.search(r"\dE|\de\d", text)) :]]
     if re.search(r" [mgsl]\b", text):  # 2 m may be twice m
         variants.append(re.sub(r" (?=[mgsl]\b)", "*", text))
+    elif re.search(r"\d dozen\b", text):  # the question may ask how many dozen
+        variants.append(text.replace("dozen", "dozens"))
     elif len(text) == 3 and text.isalpha():
         variants.append("*".join(text))
     elif option := _OPTION.fullmatch(joined):
@@ -143,6 +146,9 @@ def _read(text: str, depth: int) -> Answer:
         raise Unreadable(f"nested more than {MAX_DEPTH} deep")
     if matrix := _MATRIX.fullmatch(text):
         return _matrix([row.split("&") for row in matrix[2].split("\\\\") if row.strip()], depth)
+    if system := _SYSTEM.fullmatch(text):
+        rows = [row.replace("&", "").strip(" ,.;") for row in system[2].split("\\\\")]
+        return Group("list", _items([row for row in rows if row], depth))
     for kind in ("or", "list", "relation", "union", "ratio"):
         parts, signs = _split(text, kind)
         if signs and not (kind == "relation" and re.search("[±∓]", text)):
@@ -227,7 +233,7 @@ def _single(text: str) -> Answer:
     value, unit = split_unit(text)
     if value == text and _WORDS.fullmatch(text) and _is_words(text):
         return Words(lowered.removeprefix("the ").removeprefix("an "))
-    if unit.startswith("base") and not value.isdigit():
+    if unit.startswith("base") and not value.lstrip("-").isdigit():
         return Words(value)
     decimal = _LONG_DECIMAL.fullmatch(value)
     significant = decimal and len(value.replace(".", "").lstrip("+-0")) >= 6

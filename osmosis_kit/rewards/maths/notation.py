@@ -21,13 +21,15 @@ _CHARACTERS = str.maketrans(
         **dict.fromkeys("$€£¥₹`\u200b\ufeff", ""),
         **{letter: f"\\{name} " for letter, name in GREEK.items()},
         **{"√": r"\sqrt ", "∛": r"\sqrt[3]", "∞": r"\infty ", "⟨": "(", "⟩": ")", "~": " ", "。": ".", "ℝ": "R"},
+        **{"、": ",", "或": " or ", "和": " and "},
     }
 )
 _COMMANDS = {
     **dict.fromkeys("left right big Big bigg Bigg bigl bigr Bigl Bigr displaystyle textstyle limits".split(), ""),  # noqa: SIM905
+    **dict.fromkeys(["biggl", "biggr", "Biggl", "Biggr", "small", "large", "Large", "LARGE", "huge", "Huge"], ""),
     **dict.fromkeys(["rm", "bf", "it", "!", "(", ")", "[", "]", "$", "euro", "pounds", "textdollar"], ""),
     **dict.fromkeys([",", ";", ":", " ", "quad", "qquad"], " "),
-    **dict.fromkeys(["dfrac", "tfrac", "cfrac"], r"\frac"),
+    **dict.fromkeys(["dfrac", "tfrac", "cfrac", "nicefrac", "sfrac"], r"\frac"),
     **dict.fromkeys(["dbinom", "tbinom"], r"\binom"),
     **dict.fromkeys(["cdot", "times", "ast", "*"], "*"),
     **dict.fromkeys(["le", "leq", "leqslant"], "≤"),
@@ -49,6 +51,7 @@ _COMMANDS = {
     },
 }
 _COMMAND = re.compile(r"\\([a-zA-Z]+|.)", re.DOTALL)
+_LAYOUT = re.compile(r"\\(?:(?:text)?color|hspace) ?\{[^{}]*\}")
 _STYLED = re.compile(
     r"\\(text(?:bf|it|rm|normal)?|mbox|math(?:rm|bf|it|bb|sf)|operatorname|boldsymbol|bm|underline|boxed)"
     r"\s*\{((?:[^{}]|\{[^{}]*\})*)\}"
@@ -61,6 +64,10 @@ _ACCENTS = {"vec": "→", "overrightarrow": "→", "bar": "‾", "overline": "�
 # Only after a currency's sign: 2k is also twice k.
 _SHORT_SUM = re.compile(r"\**(?:\\?\$|[€£])(\d+(?:\.\d+)?)([kKMB])[*.]*")
 _SHORT_SCALES = {"K": "thousand", "M": "million", "B": "billion"}
+# Chinese, Japanese and Korean scales, as in 3万5千. The 千 of 千克 (kilogram) belongs to the unit.
+_MYRIADS = {"百": 2, "백": 2, "千": 3, "천": 3, "万": 4, "萬": 4, "만": 4, "亿": 8, "億": 8, "억": 8}
+MYRIAD = rf"(?!千[克米瓦卡焦帕伏赫]|百分|[千万]分之)[{''.join(_MYRIADS)}]"
+_SCALED = re.compile(rf"(?<![\d.])(?:\d+(?:[.,]\d+)* ?(?:{MYRIAD})+(?: (?=\d))?)+\d*")
 _SUPERSCRIPT = re.compile("[⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻ⁿ]+")
 _SUBSCRIPT = re.compile("[₀-₉]+")
 _VULGAR = re.compile("[¼-¾⅐-⅞]")
@@ -77,6 +84,7 @@ _REWRITES = [
         ("\\", rf"\\({'|'.join(_ACCENTS)}) ?(?:\{{([A-Za-z ]{{1,5}})\}}|([A-Za-z]\b))", lambda match: _accented(match)),
         ("angle", r"(?:m ?)?\\angle ?((?:[A-Z1-9] ?(?:_\{?\d\}? ?)?){1,3})", lambda match: _angle(match)),
         ("≡", r" ?(?:\\pmod|\( ?\\?b?mod(.*)\)$|\\?\bb?mod)", r"≡\1"),
+        ("百分之", r"百分之 ?([\d.]+)", r"\1%"),
         ("**", r"\*\*", "^"),
         ("=", r"<=", "≤"),
         ("=", r">=", "≥"),
@@ -86,11 +94,13 @@ _REWRITES = [
         ("frac", r"(\\frac ?\{[^{}]*\}) ?(\d)", r"\1{\2}"),
         ("choose", r"\{([^{}]*)\\choose([^{}]*)\}", r"\\binom{\1}{\2}"),
         ("over", r"\{([^{}]*)\\over\b([^{}]*)\}", r"\\frac{\1}{\2}"),
+        ("over", r"^([^{}=]+)\\over(?![a-z])([^{}=]+)$", r"\\frac{\1}{\2}"),
         (" ", r"(?<![\d.^_/])\d{1,3}(?: \d{3})+(?![\d/])", lambda match: match[0].replace(" ", "")),
         ("frac", r"(?<![\d.^_])(\d+) ?\\frac ?\{(\d+)\} ?\{(\d+)\}", lambda match: _mixed(match)),
         ("/", r"(?<![\d.^_/])(\d+) (?:and )?(\d+)/(\d+)", lambda match: _mixed(match)),
         ("\\", r"(?<!\d)(\d*)\.(\d*)\\(?:overline|bar|dot) ?(?:\{(\d+)\}|(\d))", lambda match: _repeating(match)),
         (" ", r"(?i)^(?:minus|negative) ", "-"),
+        ("负", r"^负(?=\d)", "-"),
         (")", r"(?<=[)\]]) ?U ?(?=[(\[])", "∪"),
     ]
 ]
@@ -103,7 +113,7 @@ def plain(text: str) -> str:
     if not text.isascii():
         text = _from_unicode(text)
     if "\\" in text:
-        text = re.sub(r"(?<=\d),\\! ?(?=\d)", "", text)
+        text = re.sub(r"(?<=\d),\\! ?(?=\d)", "", _LAYOUT.sub("", text))
         text = _UNIT_SYMBOL.sub(lambda match: f" {_UNIT_NAMES[match[1] or match[2]]}", text)
         text = _COMMAND.sub(lambda match: _COMMANDS.get(match[1], match[0]), text)
         for _ in range(3):
@@ -114,7 +124,23 @@ def plain(text: str) -> str:
     for needle, pattern, replacement in _REWRITES:
         if needle in text:
             text = pattern.sub(replacement, text)  # type: ignore[call-overload]
-    return text
+    return text if text.isascii() else _SCALED.sub(_scaled, text)
+
+
+def _scaled(match: re.Match[str]) -> str:
+    """A scale multiplies all the smaller parts before it: 1亿2千3百万 is 1亿 and 2300万."""
+    parts: list[tuple[str, int]] = []  # a value, and the power of ten that last scaled it
+    for token in re.findall(r"[\d.]+|\S", match[0].replace(",", "")):
+        if token not in _MYRIADS:
+            parts.append((token, 0))
+            continue
+        power, smaller = _MYRIADS[token], [parts.pop()[0]]
+        while parts and parts[-1][1] < power:
+            smaller.append(parts.pop()[0])
+        parts.append((f"({'+'.join(smaller)})*{10**power}", power))
+    if len(parts[-1][0]) == 1:  # 3万5 is 35,000
+        parts[-1] = (f"{parts[-1][0]}*{10 ** (parts[-2][1] - 1)}", 0)
+    return f"({'+'.join(value for value, _ in parts)})"
 
 
 def _from_unicode(text: str) -> str:

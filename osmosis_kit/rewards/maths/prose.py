@@ -4,30 +4,39 @@ from __future__ import annotations
 
 import re
 
-from osmosis_kit.rewards.maths.units import NOT_UNITS
+from osmosis_kit.rewards.maths.notation import MYRIAD
+from osmosis_kit.rewards.maths.units import NOT_UNITS, SCALE_WORDS
 
+_HAN = r"\u3400-\u9fff"
 _NUMBER = (
-    r"(?<![\w.^])(?:[-−–]|(?:minus|negative) )?[$€£]?-?(?:\d+ \d+/\d+|(?:\d+(?:,\d+)*(?:\.\d+)?|\.\d+)"
+    rf"(?:(?<![\w.^])|(?<=[{_HAN}]))(?:百分之|[-−–负]|(?:minus|negative) )?[$€£]?-?"
+    r"(?:\d+ \d+/\d+|(?:\d+(?:,\d+)*(?:\.\d+)?|\.\d+)"
     r"(?:[eE][-+]?\d+|(?:(?: ?[-+*/^×:] ?| ?x ?(?=10\^))\d+(?:\.\d+)?)*))"
 )
 _VALUE = re.compile(
     r"\\\((?P<a>.+?)\\\)|\\\[(?P<b>.+?)\\\]|\$\$(?P<c>.+?)\$\$|\$(?P<d>(?![^$]*(?<![\\{a-z])[a-z]{2,} )[^$]+)\$(?!\d)"
-    rf"|{_NUMBER}(?:(?:[^\s,.;:)*?]|[.,]\d)+| (?:percent|dozen|hundred|thousand|[mb]illion|trillion|squared|pi)\b)?",
+    rf"|{_NUMBER}(?: ?(?:{MYRIAD}\d*)+|分之\d+|(?:[^\s,.;:)*?{_HAN}，。；：、）！？]|[.,]\d)+"
+    rf"| (?i:percent|{SCALE_WORDS}|squared|pi)\b)?",
     re.DOTALL,
 )
-_REASON = re.compile(r",? \(?(?:because|since|which|as|so|when|where|after)\b| \((?=[A-Za-z]{2,} )")
+_REASON = re.compile(
+    r",? \(?(?:because|since|which|as|so|when|where|after|representing|indicating|meaning)\b| \((?=[A-Za-z]{2,} )"
+)
 _DOUBT = re.compile(
     r"\b(?:not|never|cannot|neither|nor|or|either|maybe|perhaps|possibly|might|wrong|incorrect|between"
-    r"|(?:more|less|greater|fewer|other) than|at (?:least|most)|anything but|except)\b|n['’]t\b|[<>≠?]",
+    r"|(?:more|less|greater|fewer|other) than|at (?:least|most)|anything but|except)\b|n['’]t\b|[<>≠?？]"
+    r"|[不或吗错]|可能|也许|至[少多]|[大小多少]于|超过|以[上下内]|之间",
     re.IGNORECASE,
 )
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+|(?<=[。！？])(?=.)")
 _LABELLED = re.compile(r"^A:(.*)", re.MULTILINE)
-_ONLY_LISTED = re.compile(r"[\s,;/|]*(?:and)?\s*")
+_ONLY_LISTED = re.compile(r"[\s,;/|，；、]*(?:and|[和到至]|还是)?\s*")
 _TAKEN_BACK = re.compile(
     r"\b(?:or|maybe|perhaps|well as) \W?\d|\bis (?:wrong|incorrect|not (?:correct|right|the answer))"
 )
 _OPERATOR = re.compile(r"[\\{}^=+*/]")
+# "Tom has 5 more than Ann" states a difference, and no bound.
+_DIFFERENCE = re.compile(r"(?<=[a-z] )([$*]{0,3}\d[\d,.*]*(?: [a-z]+)?) (?:more|less|fewer) than(?= [A-Z][a-z]| s?he )")
 _DESCRIPTION = re.compile(r"(\d (?!is |or |was |would |and )[a-z]{3,} )(?:(?!answer|wrong|correct)[a-z' ])+\.?$")
 
 
@@ -50,7 +59,7 @@ def without_reason(text: str) -> str:
 
 def value_in_claim(text: str) -> str | None:
     """The one value in "that she has 18 eggs, because ...", or the result of "she makes 9 * 2 = 18"."""
-    head = without_reason(text)
+    head = _DIFFERENCE.sub(r"\1", without_reason(text))
     values, rest = _values(head), _VALUE.sub(" ", head).replace("**", "")
     if len(values) == 1 and not (_DOUBT.search(rest) or NOT_UNITS.search(rest.lower()) or _OPERATOR.search(rest)):
         return _text(values[0])
@@ -61,7 +70,7 @@ def value_in_claim(text: str) -> str | None:
 def value_in_conclusion(text: str) -> str | None:
     """The one bold value, or else the last, of the last sentence that has any; None if it doubts, denies or lists."""
     sentences = _SENTENCE_END.split(re.sub(r"<<[^<>]*>>|(?<=\\\[)\s+|\s(?=\\\])", "", text[-1000:]))
-    for sentence in reversed(sentences[-3:]):
+    for sentence in (_DIFFERENCE.sub(r"\1", each) for each in reversed(sentences[-3:])):
         values = _values(sentence)
         # "12 students who did not pass" denies nothing.
         if _DOUBT.search(_VALUE.sub(" ", _DESCRIPTION.sub(r"\1", sentence))):

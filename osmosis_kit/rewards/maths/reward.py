@@ -104,9 +104,10 @@ def _meaning(text: str) -> Answer | None:
 def _is_value(text: str) -> bool:
     try:
         meaning = _meaning(text)
-        return not isinstance(meaning, Words) or meaning.text[0].isdigit()
     except Unreadable:
         return False
+    items = meaning.items if isinstance(meaning, Group) and meaning.kind == "list" else [meaning]
+    return any(not isinstance(item, Words) or item.text[0].isdigit() for item in items)
 
 
 def _final_answers(text: str, require_marker: bool) -> list[str]:

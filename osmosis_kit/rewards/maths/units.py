@@ -15,7 +15,17 @@ _SYNONYMS = """
 _UNITS = {word: group.split(":")[0] for group in _SYNONYMS.split() for word in group.split(":")}
 _POWERS = {"square": "2", "sq": "2", "squared": "2", "cubic": "3", "cubed": "3"}
 _SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
-_SCALES |= {"lakh": 10**5, "lakhs": 10**5, "crore": 10**7, "crores": 10**7}
+_SCALES |= {"lakh": 10**5, "crore": 10**7, "quadrillion": 10**15}
+_SCALES |= {f"{word}s": size for word, size in _SCALES.items() if size >= 10**5}  # "7 dozens" counts dozens
+# Billion and its like are left out for other languages, which disagree on their size.
+for _size, _words in {
+    10**3: "mil mila tausend тыс тысяча тысячи тысяч",
+    10**6: "millionen millón millones milhão milhões milione milioni mln млн миллион миллиона миллионов",
+    10**9: "milliard milliards milliarde milliarden miliardi млрд миллиард миллиарда миллиардов",
+}.items():
+    _SCALES |= dict.fromkeys(_words.split(), _size)
+SCALE_WORDS = "|".join(_SCALES)
+_SHORT_UNITS = {"of", "erg", "atm", "dm", "nm", "kb", "mb", "gb", "tb", "kwh", "wpm", "rpm", "mpg", "ppm", "bpm"}
 _SMALL = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
     seventeen eighteen nineteen""".split()  # noqa: SIM905
 _TENS = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"]
@@ -27,12 +37,14 @@ _NUMBER_WORDS = {word: number for number, word in enumerate(_SMALL)} | {
 # After a number, these change or withdraw it, so they are never dropped as if they were its unit.
 NOT_UNITS = re.compile(
     r"\b(?:or|not|no|nor|never|maybe|perhaps|possibly|wrong|incorrect|false|plus|minus|divided|factorial|root|than"
-    rf"|half|halves|thirds?|\w+[^n]ths?|tenths?|least|most|isn|{'|'.join(_SCALES)})\b"
+    rf"|half|halves|thirds?|\w+[^n]ths?|tenths?|least|most|isn|doubled|tripled|mille|{SCALE_WORDS})\b"
+    r"|[不或半]|以[上下内]|可能|分之|\b(?:или|oder|не|nicht)\b|\btimes (?:pi|two|three|ten)\b"
     rf"|(?:^|\band )(?:{'|'.join([*_SMALL, *_TENS])})\b"
 )
-_WORD = r"(?:[A-Za-z]+(?: ?\^ ?(?:\{-?\d\}|-?\d))?|[%°¢]|[\u3400-\u9fff]+)"
+_WORD = r"(?:[A-Za-zÀ-ÖØ-öø-ÿЀ-ӿ]+(?: ?\^ ?(?:\{-?\d\}|-?\d))?|[%°¢]|[\u3400-\u9fff\uac00-\ud7af]+)"
 _TAIL = re.compile(rf"(?<=[\d)}}\]!])( ?)({_WORD}(?:(?: ?[/'’.-] ?| |(?<=[%°])){_WORD})*)$|(?<=\\pi)( )({_WORD}.*)$")
-_BASE = re.compile(r"(\d[\dA-F]*) ?(?:_ ?\{? ?(\d+) ?\}?|\(?(?:in )?base (\d+)\)?)")
+_BASE = re.compile(r"(-?\d[\dA-F]*) ?(?:_ ?\{? ?(\d+) ?\}?|\(?(?:in )?base (\d+)\)?)")
+_PER = re.compile(r"(?<=\d) ?/ ?(?=(?:hour|hr|minute|day|night|week|month|year|person|mile|gallon|pound|lb|kg)$)")
 _CURRENCY = re.compile(r"^(?:USD|US|EUR|GBP|Rs\.?) ?(?=\d)")
 
 
@@ -42,7 +54,7 @@ def split_unit(text: str) -> tuple[str, str]:
         return str(number), ""
     if base := _BASE.fullmatch(text):
         return base[1], f"base {base[2] or base[3]}"
-    text = _CURRENCY.sub("", text)
+    text = _PER.sub(" per ", _CURRENCY.sub("", text))
     if not (tail := _TAIL.search(text)):
         return text, ""
     value, spaced, written = text[: tail.start()], tail[1] or tail[3], tail[2] or tail[4]
@@ -66,7 +78,7 @@ def _starts_unit(words: list[str], spaced: bool, value: str) -> bool:
         sentence = len(words) > 1 and len(words[1]) > 2 and words[1] not in NAMES
         measure = first in "mgsl" and all(word in "mgslh23" or len(word) > 1 for word in words[1:])
         return spaced and (measure or sentence) and not re.search(r"(?<![a-z\\])[a-z]\b", value)
-    is_word = len(first) > 3 or first in ("of", "erg", "atm") or bool(re.search("[aeiou]", first[1:]))
+    is_word = len(first) > 3 or first in _SHORT_UNITS or bool(re.search("[aeiou]", first[1:]))
     return _singular(first) in _UNITS or (spaced and is_word)
 
 
