@@ -44,7 +44,7 @@ _PICKED = re.compile(
     r"\b(?i:choose|pick|select|go with|(?:option|choice) is|(?:correct|best) (?:option|choice):|it is|it's)"
     r"\** +(?:option )?([(*_]*(?:[A-J](?![^\W_])|[a-j]\)).{0,80})"
     r"|(?<!\w)(\(?[A-J]\)?) is (?:the )?(?:correct|right|best|answer)"
-    r"|(?<![不别])选择?([A-J](?![A-Za-z]).{0,80})|\bis:\s{1,9}(\*\*\(?[A-J][.):].{0,200})"
+    r"|(?<![不别])(?<!不[能应可会要该])选择?([A-J](?![A-Za-z]).{0,80})|\bis:\s{1,9}(\*\*\(?[A-J][.):].{0,200})"
 )
 # With no marker, "B cells make antibodies" is a sentence, and picks nothing.
 _SUBJECT = re.compile(r"[A-Z] (?!(?:or|and|is|because|since|as|seems|looks|would|should|must)\b)[a-z]+ \w+ \w")

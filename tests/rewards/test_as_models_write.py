@@ -93,6 +93,7 @@ WRONG = [
     (math, "The answer is 5 more than Ann has.", "5"),
     (multiple_choice, "Answer: B, because it fits, or maybe C", "B"),
     (multiple_choice, "选B或C", "B"),
+    (multiple_choice, "不能选B", "B"),
     (tool_match, IN_TAGS, "[]"),
     (tool_match, IN_TAGS.replace("</function>", "<parameter=city>Rome</parameter></function>"), CALL),
     (tool_match, IN_TAGS.replace("</function>", "<parameter=days>3</function>"), CALL),
