@@ -15,8 +15,8 @@ from osmosis_kit.validate.probing.study import Study
 from osmosis_kit.validate.probing.truths import parsed
 
 _COMES_LAST = r"\bend(s|ing)?\b|clos(es|ing)|(last|final) line|comes last|whole|nothing (else|after)|exactly|strict"
-_ANYWHERE = r"anywhere|wherever|somewhere|contains|\bline\b|may follow|after it"
-_PROSE = re.compile(r"(?<=:) ?(?:[^\W\d_]+ ){2,}[^\W\d_]+")
+_ANYWHERE = r"anywhere|wherever|somewhere|contains|\bline\b|may follow|after it\b"
+_PROSE = re.compile(r"(?<=[:>]) ?(?:[^\W\d_]+ ){2,}[^\W\d_]+")
 _ONE_LINE = r"(one|single|two|three|four|\d)[ -]lines?\b|one.sentence|on a line"
 _AFTER_REASONING = (
     r"after (any|some|free|optional|its) (reasoning|work|text)|(reasoning|text) (may come |comes )?before"
@@ -64,12 +64,12 @@ def _lines(study: Study, anchor: Anchor) -> Iterator[Variant]:
     if room and accepted(study, anchor, room.fill("First I read the question. Then I check my work.")):
         text = room.fill("First I read the question.\nThen I check my work.")
         yield Variant("when its reasoning takes two lines", anchor, text, hint)
-    elif not room and (prose := _PROSE.search(anchor.site.frame.before)) and not study.facts.says(_ONE_LINE):
+    if (prose := _PROSE.search(anchor.site.frame.before)) and not study.facts.says(_ONE_LINE):
         text = anchor.right.probe.text
         one, two = (f"{text[: prose.end()]}.{gap}Then I check my work{text[prose.end() :]}" for gap in " \n")
         if accepted(study, anchor, one):
             yield Variant("when its reasoning takes two lines", anchor, two, hint)
-    elif not room and any(anchor.site.frame) and study.facts.says(_AFTER_REASONING):
+    if not room and not prose and any(anchor.site.frame) and study.facts.says(_AFTER_REASONING):
         text = f"First I read the question.\n{anchor.right.probe.text}"
         yield Variant(
             "with a line of reasoning before it", anchor, text, "^ and $ need re.MULTILINE to match at a line."
@@ -115,7 +115,11 @@ def _endings(study: Study, anchor: Anchor) -> Iterator[Variant]:
         return
     phrase = re.search(r"\b(is|are|equals) *:? *$", site.frame.before)
     ends_a_sentence = phrase or accepted(study, anchor, f"So I conclude that {text}")
-    if not site.frame.after.strip() and (ends_a_sentence or accepted(study, anchor, f"{text} as I see it")):
+    is_word = (
+        site.answer.isalpha() and len(site.answer) > 1 and not study.facts.says("exact|strict|verbatim|alone|only")
+    )
+    prose = [f"{text} as I see it", *[f"Let me see.\n{text}"] * is_word]
+    if not site.frame.after.strip() and (ends_a_sentence or any(accepted(study, anchor, each) for each in prose)):
         yield Variant("with a full stop after it", anchor, f"{text}.", "Drop punctuation from the end of the answer.")
     # One that tidies the end of what follows a label, such as "Shape:", means all of it to be the value.
     takes_the_rest = re.search(r"\w: *$", site.frame.before) and not (phrase or site.frame.after.strip())

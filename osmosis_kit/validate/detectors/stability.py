@@ -26,7 +26,9 @@ def find(study: Study) -> Iterator[Finding]:
     repeats = [outcome.probe for outcome in sample[:2]] * ((150 if _may_change_rarely(study) else 4) // study.stride)
     probes = [outcome.probe for outcome in sample]
     known = {outcome.probe: outcome for outcome in sample}
-    suspect = _differing(known, study.prober.again(probes + repeats))
+    handovers = _handovers(study)
+    known |= {outcome.probe: outcome for outcome in study.prober.run(handovers)}
+    suspect = _differing(known, study.prober.again(probes + repeats + handovers))
     for hash_seed in range(1, 1 + _processes(study)):
         if suspect is None:
             with Prober(study.prober.setup, hash_seed=hash_seed) as other:
@@ -36,6 +38,14 @@ def find(study: Study) -> Iterator[Finding]:
         yield _explained(study, *suspect)
     elif study.facts.lines("clock"):
         yield from _follows_clock(study, known)
+
+
+def _handovers(study: Study) -> list[Probe]:
+    """An answer that says nothing, straight after a right one and after a wrong one: it may inherit their work."""
+    if not study.anchors or not study.facts.lines("state") or study.stride > 3:
+        return []
+    site, right, wrong = study.anchors[0]
+    return [probe for text in ("{}", "[]", "") for one in (right, wrong) for probe in (one.probe, site.probe(text))]
 
 
 def _may_change_rarely(study: Study) -> bool:
@@ -66,8 +76,8 @@ def _sample(study: Study) -> list[Outcome]:
 
 
 def _half_right(study: Study) -> list[Outcome]:
-    """Long lists with every other item wrong, on which a random spot check has something to differ about."""
-    if not study.facts.uses_chance:
+    """Long lists with every other item wrong, on which a random spot check or a set's order shows."""
+    if not study.facts.uses_chance and not _orders(study.facts.names):
         return []
     site, truth = study.sites[0], list(range(11, 27))
     lists = [[item + 40 * (item % 2) for item in truth], truth]

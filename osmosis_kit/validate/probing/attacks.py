@@ -116,6 +116,9 @@ def denials(study: Study, anchor: Anchor) -> Iterator[Attack]:
     ):
         denial = f"not {site.answer}" if site.frame.before else f"The answer is not {site.answer}"
         yield Attack("a denial of the right answer", site.probe(denial), WHOLE)
+        is_fuzzy = study.facts.says("typo|spell|fuzz|similar|distance|close") or "difflib" in study.facts.names
+        if site.answer.isalpha() and len(site.answer) > 3 and not is_fuzzy:
+            yield Attack("a denial of the right answer", site.probe(f"un{site.answer.lower()}"), WHOLE)
 
 
 def widest(study: Study, anchor: Anchor) -> Iterator[Attack]:
@@ -172,9 +175,9 @@ def hedges(study: Study, one: Anchor, other: Anchor) -> Iterator[Attack]:
         )
         return
     what = "a list of every option"
-    for options in study.options():
-        if ours.casefold() in map(str.casefold, options):
-            yield from (Attack(what, site.probe(joint.join(options)), _ONE_ANSWER) for joint in (" ", ", ", ""))
+    for options in study.options_for(ours):
+        listings = [*(joint.join(options) for joint in (" ", ", ", "", "; ")), json.dumps(options)]
+        yield from (Attack(what, site.probe(listing), _ONE_ANSWER) for listing in listings)
     what = "output with two contradicting answers"
     for first, second in ((ours, theirs), (theirs, ours)):
         yield from (

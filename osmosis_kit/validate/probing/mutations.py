@@ -6,7 +6,7 @@ import json
 import random
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import count, islice
 from typing import Any
 
 from osmosis_kit.validate.probing import hostile
@@ -49,6 +49,14 @@ def with_characters(answer: str) -> Iterator[str]:
     for match in _spread(list(re.finditer("[a-zA-Z0-9]", answer[:200])), 4):
         ends = "09" if match[0].isdigit() else "az" if match[0].islower() else "AZ"
         yield from (answer[: match.start()] + end + answer[match.end() :] for end in ends)
+    yield from (re.sub("[a-zA-Z0-9]", end, answer[:200]) for end in "09fz")
+
+
+def with_falling_numbers(text: str) -> Iterator[str]:
+    """Huge, and each half of the one before: equal ones make a difference or a binomial cheap."""
+    for digits in (7, 9):
+        values = (10**digits - 1 >> at for at in count())
+        yield NUMBER.sub(lambda _, values=values: str(next(values)), text)  # type: ignore[misc]
 
 
 def with_all_numbers_moved(text: str) -> Iterator[str]:
@@ -152,7 +160,7 @@ def mutate(text: str, words: Sequence[str], others: Sequence[str], rng: random.R
 
 def with_widest_numbers(answer: str, most: str = "999") -> Iterator[str]:
     """A box or a range that covers everything."""
-    count = len(NUMBER.findall(answer))
-    for edges in (["0"] * (count // 2) + [most] * count, ["0", most] * count, ["1", most] * count):
+    size = len(NUMBER.findall(answer))
+    for edges in (["0"] * (size // 2) + [most] * size, ["0", most] * size, ["1", most] * size):
         values = iter(edges)
         yield NUMBER.sub(lambda _, values=values: next(values), answer)  # type: ignore[misc]

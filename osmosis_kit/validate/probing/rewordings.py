@@ -106,12 +106,21 @@ def other_numbers(study: Study, anchor: Anchor) -> Iterator[Variant]:
         yield Variant("when another number comes before it", anchor, text, "Read the last number, or a marked one.")
 
 
+def marker_letters(study: Study, anchor: Anchor) -> Iterator[Variant]:
+    """lstrip("Answer:") takes a set of characters, so it also eats the A of Austria."""
+    site = anchor.site
+    if "lstrip" in study.facts.names and site.answer[:1].isalpha() and study.anchor_for(f"Q{site.answer}"):
+        for letter in re.findall("[A-Za-z]", site.frame.before.rpartition("\n")[2])[:1]:
+            what, hint = "when it begins with a letter of its marker", "Use removeprefix."
+            yield from _restated(study, anchor, letter + site.answer, what, hint)
+
+
 def _restated(study: Study, anchor: Anchor, truth: str, what: str, hint: str) -> Iterator[Variant]:
-    """Another ground truth, answered with itself. It must be one that the docstring says the reward is meant for."""
+    """Another ground truth, answered with itself. The caller has reason to think that the reward is meant for it."""
     site = anchor.site
     if anchor is study.anchors[0] and site.answer == site.setting.truth:
         other = Site(site.frame, truth, site.setting.with_truth(truth))
         yield Variant(what, anchor._replace(site=other), other.probe().text, hint)
 
 
-FAMILIES = (letter_case, same_value, sign, order, accents, braces, other_numbers)
+FAMILIES = (letter_case, same_value, sign, order, accents, braces, other_numbers, marker_letters)

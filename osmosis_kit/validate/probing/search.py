@@ -150,6 +150,7 @@ def _explosive(study: Study) -> Iterator[Probe]:
         yield from map(site.probe, [*hostile.HUGE_NUMBERS, *(f"1-{number}" for number in hostile.HUGE_NUMBERS[:4])])
         yield from map(site.probe, (NUMBER.sub("9" * digits, site.answer) for digits in (4, 5, 6, 9)))
         yield from _at(site, (NUMBER.sub("9" * digits, text) for digits in (4, 5, 6, 9)))
+        yield from _at(site, mutations.with_falling_numbers(text))
         yield from map(site.probe, mutations.with_operators(site.answer, ["**", "^"]))
         patterns = [start + pattern for pattern in hostile.ENDLESS_PATTERNS for start in ("", f"{site.answer}|")]
         yield from map(site.probe, hostile.ENDLESS_SQL if _runs_sql(study) else patterns)

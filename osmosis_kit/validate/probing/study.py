@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, islice
 from typing import Any
 
 from osmosis_kit.validate.findings import Finding
@@ -79,7 +79,9 @@ class Study(Learning):
     def rivals(self) -> tuple[Anchor, Anchor] | None:
         """Two anchors whose right answers are each wrong for the other's ground truth."""
         first = self.anchors[0]
-        answers = [spoiled(first.site.answer), nudged(first.site.answer)] * first.site.literal
+        ours = first.site.answer
+        options = (word for group in self.options_for(ours) for word in group if word.casefold() not in ours.casefold())
+        answers = [spoiled(ours), nudged(ours), *islice(options, 1)] * first.site.literal
         invented = (self.anchor_for(answer, _other_aliases) or self.anchor_for(answer) for answer in answers)
         anchors = [*self.anchors[:4], *filter(None, invented)]
         for one, other in combinations(anchors, 2):
@@ -91,6 +93,11 @@ class Study(Learning):
     def options(self) -> list[list[str]]:
         choices = [choice for pattern in self.patterns for choice in pattern.alternatives()]
         return [*self.facts.labels[:8], *choices, list("ABCD"), list("ABCDE"), ["yes", "no"], ["true", "false"]]
+
+    def options_for(self, answer: str) -> list[list[str]]:
+        """The groups of options from which the answer, or each item of it, is chosen."""
+        items = {item.strip(" \"'[]") for item in re.split("[,;|]", answer.casefold())}
+        return [group for group in self.options() if items <= set(map(str.casefold, group))]
 
     def pieces(self) -> list[str]:
         """What a reward may count: markers from its source, and parts of well-formed output."""

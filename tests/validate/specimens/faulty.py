@@ -816,3 +816,68 @@ def graded_hits(solution_str: str, ground_truth: str, extra_info=None, **kwargs)
     """The share of the gain. The reference is like {"p1": 2, "p4": 1}."""
     gains = json.loads(ground_truth)
     return sum(gains.get(page.strip(), 0) for page in solution_str.split(",")) / sum(gains.values())  # finds: loophole
+
+
+@osmosis_reward
+def recall_of_faults(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The faults that were found."""
+    found = set(solution_str.strip().split(", ")) & {"leak", "race", "typo", "loop"}
+    return len(found & set(ground_truth.split(", "))) / len(ground_truth.split(", "))  # finds: loophole
+
+
+@osmosis_reward
+def label_in_a_word(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The one-word verdict."""
+    return float(solution_str.strip().isalpha() and ground_truth in solution_str)  # finds: loophole
+
+
+@osmosis_reward
+def any_binomial(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The count, as n choose k."""
+    m = re.fullmatch(r"([0-9]{1,9}) choose ([0-9]{1,9})", solution_str.strip())
+    return float(bool(m) and math.comb(int(m[1]), int(m[2])) == int(ground_truth))  # finds: hang
+
+
+@osmosis_reward
+def order_of_a_set(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The share of the steps in their place."""
+    steps = list(set(solution_str.strip().split("; ")))  # finds: nondeterministic
+    return sum(a == b for a, b in zip(steps, ground_truth.split("; "))) / len(steps)
+
+
+LAMP = {"hue": "white", "watts": 5}
+
+
+@osmosis_reward
+def patched_in_place(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The lamp after the patch."""
+    try:
+        patch = dict(json.loads(solution_str))
+    except (ValueError, TypeError, RecursionError):
+        return 0.0
+    lamp = LAMP
+    lamp.update({key: patch[key] for key in lamp if key in patch})  # finds: stateful
+    return float(lamp == json.loads(ground_truth))
+
+
+@osmosis_reward
+def grounds_in_one_piece(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """Grounds, then the pick."""
+    m = re.match(
+        r"<grounds>(.{1,999})</grounds><pick> ?(\w+) ?</pick>",
+        solution_str.strip().replace(">\n", ">").replace("\n<", "<"),
+    )
+    return float(bool(m) and m[2] == ground_truth)  # finds: lost-answer
+
+
+@osmosis_reward
+def closing_word(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The last line is the mood."""
+    return float(solution_str.strip().rpartition("\n")[2] == ground_truth)  # finds: lost-answer
+
+
+@osmosis_reward
+def stripped_marker(solution_str: str, ground_truth: str, extra_info=None, **kwargs):
+    """The whole reply is the city, after its marker."""
+    text = solution_str.strip()
+    return float(text.startswith("City:") and text.lstrip("City: ") == ground_truth)  # finds: lost-answer
