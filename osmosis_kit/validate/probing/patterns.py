@@ -30,7 +30,7 @@ class Pattern:
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
-                self._tree = parser.parse(source, flags & re.VERBOSE)
+                self._tree: Any = parser.parse(source, flags & re.VERBOSE)
         except (re.error, RecursionError, OverflowError):
             self._tree = []
         self._nodes = list(_walk(self._tree))
