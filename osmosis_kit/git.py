@@ -92,11 +92,14 @@ class Git:
             raise GitError("not a git repository", path=self.path, hint="Run `git init` and commit, or `osmosis init`.")
         if ref == "HEAD":
             raise GitError("the repository has no commit yet", path=self.path, hint="Commit your rewards first.")
-        shallow = self.ask("rev-parse", "--is-shallow-repository") == "true"
+        shallow = self.is_shallow()
         hint = "This clone is shallow: run `git fetch --unshallow`." if shallow else "See `git log --oneline --all`."
         names = self.run("for-each-ref", "--count=1000", "--format=%(refname:short)").splitlines()
         hint = f"{did_you_mean(ref[:200], names)} {hint}".strip()
         raise GitError(f"no commit is called {ref!r}", path=self.path, hint=hint)
+
+    def is_shallow(self) -> bool:
+        return self.run("rev-parse", "--is-shallow-repository") == "true"
 
     def is_ancestor(self, earlier: str, later: str) -> bool:
         return self.ask("merge-base", "--is-ancestor", "--end-of-options", earlier, later) is not None

@@ -18,7 +18,7 @@ def base_commit(git: Git, base_tip: str, head_tip: str) -> str:
 
 def _fetched(git: Git, commit: str) -> str:
     if git.find_commit(commit) is None:
-        depth = ["--depth=1"] if git.run("rev-parse", "--is-shallow-repository") == "true" else []
+        depth = ["--depth=1"] if git.is_shallow() else []
         try:
             git.run("fetch", "--quiet", "--no-tags", *depth, "--end-of-options", "origin", commit, timeout=300)
         except GitError as error:

@@ -60,7 +60,7 @@ def _lacks(root: Path, commit: str) -> bool:
     from osmosis_kit.git import Git
 
     git = Git(root)
-    return git.run("rev-parse", "--is-shallow-repository") != "true" and not git.is_ancestor(commit, "HEAD")
+    return not git.is_shallow() and not git.is_ancestor(commit, "HEAD")
 
 
 def _report(outcome: Outcome, location: str) -> None:
