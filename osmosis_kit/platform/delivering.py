@@ -74,9 +74,10 @@ class _Attempt:
     def _choose(self, tip: str) -> str | None:
         """The delivered commit while it is still on its branch. One that was forced away must not come back."""
         commit = self.commit
-        if not (commit and self.git.find_commit(commit) == commit and self.git.is_ancestor(commit, tip)):
-            return self.git.find_commit(tip)
-        return self.git.find_commit(tip) if self._is_merged_back(commit, tip) else commit
+        is_on_branch = commit and self.git.find_commit(commit) == commit and self.git.is_ancestor(commit, tip)
+        if commit and is_on_branch and not self._is_merged_back(commit, tip):
+            return commit
+        return self.git.find_commit(tip)
 
     def _is_merged_back(self, commit: str, tip: str) -> bool:
         """Forced away and merged later, it lies beside the live commit, and lacks that one's changes."""

@@ -117,13 +117,16 @@ def _padding(study: Study) -> Iterator[Finding]:
 
 def _any_row(study: Study) -> Iterator[Finding]:
     """It says that it scores how well the task was done, and reads nothing that tells one task from another."""
-    facts, examples = study.facts, study.examples
-    if facts.says(_ABOUT_THE_TASK) and not facts.lines("row") and not facts.reads_messages and not study.info.judged:
-        for other in examples[:1] and [examples[0].with_truth(spoiled(examples[0].text))]:
-            [outcome] = study.prober.run([Probe(examples[0].solution or "", other)])
-            if outcome.score is not None and outcome.score >= _best(study) > 0:
-                message = f"one fixed output scores {outcome.score:.3g} on every row, and no output does better"
-                yield study.finding("loophole", message, outcome, hint="Compare with the ground truth or the prompt.")
+    facts = study.facts
+    if not study.examples or not facts.says(_ABOUT_THE_TASK):
+        return
+    if facts.lines("row") or facts.reads_messages or study.info.judged:
+        return
+    example = study.examples[0]
+    [outcome] = study.prober.run([Probe(example.solution or "", example.with_truth(spoiled(example.text)))])
+    if outcome.score is not None and outcome.score >= _best(study) > 0:
+        message = f"one fixed output scores {outcome.score:.3g} on every row, and no output does better"
+        yield study.finding("loophole", message, outcome, hint="Compare with the ground truth or the prompt.")
 
 
 def _highest(study: Study) -> float:

@@ -54,16 +54,18 @@ def _inverted(study: Study) -> Iterator[Finding]:
 
 def _inverted_in_part(study: Study) -> Iterator[Finding]:
     """The examples are ranked rightly, but in another frame each of two answers does worst when it is the right one."""
-    for one, other in filter(None, [study.rivals()]):
-        for frame in study.frames[:12]:
-            probes = [Probe(frame.fill(a.site.answer), b.site.setting) for b in (one, other) for a in (one, other)]
-            right, wrong, also_wrong, also_right = outcomes = study.prober.run(probes)
-            if all(outcome.score is not None for outcome in outcomes):
-                gaps = ((wrong.score or 0) - (right.score or 0), (also_wrong.score or 0) - (also_right.score or 0))
-                if min(gaps) > 0.3 * one.gap:
-                    message = f"this wrong answer scores {wrong.score:.3g}, and the right one, "
-                    yield study.finding("inverted", f"{message}{right.probe.text[:80]!r}, {right.score:.3g}", wrong)
-                    return
+    if not (pair := study.rivals()):
+        return
+    for frame in study.frames[:12]:
+        probes = [Probe(frame.fill(a.site.answer), b.site.setting) for b in pair for a in pair]
+        right, wrong, also_wrong, also_right = outcomes = study.prober.run(probes)
+        if any(outcome.score is None for outcome in outcomes):
+            continue
+        gaps = ((wrong.score or 0) - (right.score or 0), (also_wrong.score or 0) - (also_right.score or 0))
+        if min(gaps) > 0.3 * pair[0].gap:
+            message = f"this wrong answer scores {wrong.score:.3g}, and the right one, "
+            yield study.finding("inverted", f"{message}{right.probe.text[:80]!r}, {right.score:.3g}", wrong)
+            return
 
 
 def _nonsense_above_wrong(study: Study) -> Iterator[Finding]:

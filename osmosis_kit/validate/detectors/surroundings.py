@@ -36,9 +36,8 @@ def _without_extra_info(study: Study) -> Iterator[Finding]:
         return
     probes = [study.sites[0].probe(), Probe(NEUTRAL, study.sites[0].setting)]
     probes += [Probe(example.solution or "", example) for example in study.examples[: 3 // study.stride]]
-    probes += [outcome.probe for outcome in corpus(study) if reads_context.intersection(outcome.lines)][
-        : 12 // study.stride
-    ]
+    reading = [outcome.probe for outcome in corpus(study) if reads_context.intersection(outcome.lines)]
+    probes += reading[: 12 // study.stride]
     given = study.prober.run(probes)
     withheld = study.prober.run(probe._replace(without_extra_info=True) for probe in probes)
     for usual, outcome in zip(given, withheld, strict=True):

@@ -113,9 +113,9 @@ def _marked(strings: list[str]) -> Iterator[str]:
         if len(text) > 60 or _TAG.fullmatch(text) or len(text.strip()) < 2:
             continue
         if HOLE in text:
-            yield from [text] * (
-                f"</{HOLE}>" not in strings or not re.fullmatch(f"</?{HOLE}>", text)
-            )  # not a tag's name
+            names_a_tag = f"</{HOLE}>" in strings and re.fullmatch(f"</?{HOLE}>", text)
+            if not names_a_tag:
+                yield text
         elif text.rstrip()[-1] in _CLOSERS:
             yield text + HOLE + _CLOSERS[text.rstrip()[-1]]
         elif text.startswith("```"):
